@@ -1,0 +1,1 @@
+"""Graphs of areas, points and lines."""

@@ -1,0 +1,57 @@
+"""Geometries as straight pieces between consecutive vertices."""
+
+from __future__ import annotations
+
+import numba
+import numpy as np
+import shapely
+
+
+def vertices_of(lines: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The vertices of lines, the index of each one's line, and the indices of those that start a piece."""
+    owners = np.arange(len(lines))
+    while (shapely.get_type_id(lines) >= 4).any():
+        lines, parents = shapely.get_parts(lines, return_index=True)
+        owners = owners[parents]
+    xy, parts = shapely.get_coordinates(lines, return_index=True)
+    return xy, owners[parts], np.flatnonzero(parts[1:] == parts[:-1])
+
+
+@numba.njit(cache=True, nogil=True)
+def _first_equal(first: np.ndarray, second: np.ndarray, table: np.ndarray) -> np.ndarray:
+    found = np.empty(len(first), np.int64)
+    mask = len(table) - 1
+    for i in range(len(first)):
+        mixed = (first[i] ^ (first[i] >> 32)) * 0x2545F4914F6CDD1D + (second[i] ^ (second[i] >> 32))
+        slot = ((mixed ^ (mixed >> 29)) * 0x369DEA0F31A53F85 >> 31) & mask
+        while table[slot] >= 0 and (first[table[slot]] != first[i] or second[table[slot]] != second[i]):
+            slot = (slot + 1) & mask
+        if table[slot] < 0:
+            table[slot] = i
+        found[i] = table[slot]
+    return found
+
+
+def first_equal(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """For each pair of values, the index of the first pair that equals it. Hashing is far quicker than sorting."""
+
+    def bits(values: np.ndarray) -> np.ndarray:
+        # Adding zero turns -0.0 into 0.0.
+        return (values + 0.0).view(np.int64) if values.dtype.kind == "f" else values.astype(np.int64)
+
+    return _first_equal(bits(first), bits(second), np.full(2 << len(first).bit_length(), -1, np.int32))
+
+
+def near_pairs(starts: np.ndarray, ends: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each pair of boxes, given by opposite corners, that come within `reach` of each other; the lower index first."""
+    corners = np.stack([np.minimum(starts, ends) - reach / 2, np.maximum(starts, ends) + reach / 2], axis=1)
+    diagonals = shapely.linestrings(corners)
+    first, second = shapely.STRtree(diagonals).query(diagonals)
+    return first[first < second], second[first < second]
+
+
+def project(points: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How far along each piece (0 to 1) the spot nearest its point lies, and the distance between the two."""
+    along, offsets = ends - starts, points - starts
+    share = np.clip(np.einsum("ij,ij->i", offsets, along) / np.einsum("ij,ij->i", along, along), 0, 1)
+    return share, np.hypot(*(offsets - along * share[:, None]).T)

@@ -1,0 +1,102 @@
+"""The worker's loop: a request on each line of stdin, events as lines of JSON on stdout.
+
+A request is {"load": [modules]}, which imports ahead of need, or {"job": address, "arguments": ..., "folder": path}.
+A job's events are "info", "warning" and "progress", then one of "result", "error" and "missing".
+"""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import importlib
+import json
+import logging
+import os
+import queue
+import shutil
+import sys
+import threading
+import traceback
+from pathlib import Path
+from typing import Any, TextIO
+
+from . import transport
+from .feedback import InputError, log
+
+IDLE_SECONDS = 600
+
+
+class _Channel(logging.Handler):
+    def __init__(self, stream: TextIO) -> None:
+        super().__init__()
+        self.stream = stream
+
+    def send(self, kind: str, content: Any) -> None:
+        self.stream.write(json.dumps([kind, content]) + "\n")
+        self.stream.flush()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if hasattr(record, "progress"):
+            self.send("progress", record.progress)
+        else:
+            self.send("warning" if record.levelno >= logging.WARNING else "info", record.getMessage())
+
+
+def _run(request: dict[str, Any]) -> tuple[str, Any]:
+    folder = Path(request["folder"])
+    try:
+        result = transport.find(request["job"])(**transport.decode(request["arguments"], folder))
+        return "result", transport.encode(result, folder)
+    except InputError as error:
+        return "error", str(error)
+    except ImportError as error:
+        return "missing", str(error)
+    except MemoryError:
+        return "error", "The machine ran out of memory. Use fewer features, fewer fields or a sparser graph."
+    except OSError as error:
+        if "torch" in str(error) and "torch" not in sys.modules:  # how Windows reports a library that won't load
+            return "missing", str(error)
+        return "error", f"The engine was stopped by the system: {error}"
+    except Exception:
+        return "error", f"Spatial GNN failed unexpectedly. Please report this:\n{traceback.format_exc()}"
+
+
+def _listen(descriptor: int, requests: queue.SimpleQueue[dict[str, Any]]) -> None:
+    request = {}
+    with open(descriptor, encoding="utf-8") as stream:
+        for line in stream:
+            requests.put(request := json.loads(line))
+    # QGIS has gone, so nobody wants the job in hand, and nobody else will clear its files away.
+    if "folder" in request:
+        shutil.rmtree(request["folder"], ignore_errors=True)
+    os._exit(0)
+
+
+def serve() -> None:
+    """Run jobs until stdin closes or none has come for a while."""
+    # The pipes move to private descriptors, so that a library's stray print can't corrupt an event, and so that
+    # a library which probes stdin as it loads doesn't wait behind our read of it, as it would on Windows.
+    channel = _Channel(os.fdopen(os.dup(1), "w", encoding="utf-8"))
+    requests: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(os.dup(0), requests), daemon=True).start()
+    os.dup2(2, 1)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    log.addHandler(channel)
+    log.setLevel(logging.DEBUG)
+    log.propagate = False
+    while True:
+        try:
+            request = requests.get(timeout=IDLE_SECONDS)
+        except queue.Empty:
+            sys.stderr.flush()
+            os._exit(0)
+        if "job" in request:
+            channel.send(*_run(request))
+            continue
+        # Imports make millions of lasting objects, which the collector would only scan again and again.
+        gc.disable()
+        for module in request["load"]:
+            with contextlib.suppress(Exception):  # the job meets the same failure, and reports it
+                importlib.import_module(module, __package__)
+        gc.freeze()
+        gc.enable()
