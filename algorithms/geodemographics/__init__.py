@@ -1,0 +1,1 @@
+"""Geodemographic classification."""

@@ -1,0 +1,56 @@
+"""The classification methods. Each is a module with the functions of `Method`, listed in `options.METHODS`."""
+
+from __future__ import annotations
+
+import importlib
+from dataclasses import dataclass, field
+from typing import Protocol, cast
+
+import numpy as np
+
+from ...graphs.graph import Graph
+from ...options import Learning
+from ..options import METHODS, MethodOptions
+
+State = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """`state` is all that a model file needs. A network also gives its loss, over so many `steps`."""
+
+    state: State
+    curve: np.ndarray = field(default_factory=lambda: np.empty(0))
+    steps: int = 0
+
+
+@dataclass(frozen=True)
+class View:
+    """How a method sees the areas.
+
+    Classes are found by k-means in `space`, unless the method gives its own `costs`, as minus log memberships.
+    `embedding` is what the user gets.
+    """
+
+    space: np.ndarray
+    embedding: np.ndarray | None = None
+    costs: np.ndarray | None = None
+
+
+class Method(Protocol):
+    def fit(self, scaled: np.ndarray, graph: Graph, classes: int, options: MethodOptions) -> Fitted: ...
+
+    def apply(self, state: State, scaled: np.ndarray, graph: Graph, options: MethodOptions) -> View: ...
+
+
+def check_device(learning: Learning) -> None:
+    """Asking for a GPU that isn't there is an error, even of a method that would never use it."""
+    if learning.device == "GPU":
+        from ...learning.device import require_gpu
+
+        require_gpu()
+
+
+def method_for(options: MethodOptions) -> Method:
+    check_device(options.learning)
+    return cast(Method, importlib.import_module(f".{METHODS[options.method]}", __name__))

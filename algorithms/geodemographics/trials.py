@@ -1,0 +1,126 @@
+"""Runs the trials of a search, on this machine's cores or on a Dask cluster. Both run the same function."""
+
+from __future__ import annotations
+
+import logging
+import multiprocessing
+import os
+import threading
+import time
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import CancelledError, ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..feedback import InputError, log
+from ..limits import free_memory
+from ..threads import cores
+from .classify import Embedded
+from .options import ClassifyOptions
+from .partition import Partition
+from .study import Judge
+
+Outcome = dict[str, Any]
+CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Bench:
+    """The data, which is sent to a process once: the values, and a judge for each of the trials' graphs."""
+
+    values: np.ndarray
+    fields: list[str]
+    judges: list[Judge]
+
+
+@dataclass(frozen=True)
+class Trial:
+    number: int
+    judge: int
+    options: ClassifyOptions
+
+
+def run_trial(bench: Bench, trial: Trial) -> tuple[int, Outcome]:
+    """A trial's scores, or why it has none."""
+    judge, classes, how = bench.judges[trial.judge], trial.options.classes, trial.options.how
+    started = time.perf_counter()
+    log.setLevel(logging.ERROR)  # this process is ours alone, and each trial would repeat the same warnings
+    try:
+        embedded = Embedded.fit(bench.values, bench.fields, judge.graph, classes, how)
+        seen = embedded.view, embedded.scaled, judge.graph
+        labels = Partition.fit(*seen, classes, how).apply(*seen).labels
+    except InputError as error:
+        return trial.number, {"problem": str(error)}
+    return trial.number, judge.score(labels) | {"seconds": time.perf_counter() - started}
+
+
+_bench: list[Bench] = []
+
+
+def _receive(bench: Bench) -> None:
+    """Starts a local process: one thread for each, since there is a process for each core."""
+    from threadpoolctl import threadpool_limits
+
+    os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    threadpool_limits(1)
+    _bench.append(bench)
+
+    def die_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(0)
+
+    threading.Thread(target=die_with_parent, daemon=True).start()
+
+
+def _run_received(trial: Trial) -> tuple[int, Outcome]:
+    return run_trial(_bench[0], trial)
+
+
+def run_locally(bench: Bench, trials: list[Trial]) -> Iterator[tuple[int, Outcome]]:
+    each = 5e8 + 6 * bench.values.nbytes + sum(80 * len(judge.graph.targets) for judge in bench.judges)
+    count = max(min(cores(), len(trials), int(free_memory() / each)), 1)
+    log.info(f"Running {len(trials):,} trials in {count} processes.")
+    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _receive, (bench,))
+    try:
+        for future in as_completed([pool.submit(_run_received, trial) for trial in trials]):
+            yield future.result()
+    except BrokenProcessPool as error:
+        raise InputError("A trial's process died, perhaps out of memory. Run the search again to resume it.") from error
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _keep(bench: Bench) -> Bench:
+    return bench
+
+
+def run_on_cluster(address: str, bench: Bench, trials: list[Trial]) -> Iterator[tuple[int, Outcome]]:
+    try:
+        import distributed
+    except ImportError as error:
+        raise InputError("A SCHEDULER needs Dask. Install dask[distributed] in the engine.") from error
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at '{address}'. Check the address, and that it is running."
+        ) from error
+    with client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        log.info(f"Sending {len(trials):,} trials to the cluster, which now has {len(client.nthreads())} workers.")
+        # As a task, the data stays with the scheduler, which can supply it again if the workers that hold it die.
+        shared = client.submit(_keep, bench, pure=False)
+        futures = [client.submit(run_trial, shared, trial, pure=False, retries=2) for trial in trials]
+        try:
+            for future in distributed.as_completed(futures, loop=client.loop):
+                yield future.result()
+        except (distributed.KilledWorker, CancelledError, ImportError, RuntimeError) as error:
+            raise InputError(
+                f"The cluster failed: {error}. Check that every node has this version of Spatial GNN installed, "
+                "then run the search again to resume it."
+            ) from error

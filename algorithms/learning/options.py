@@ -1,0 +1,47 @@
+"""The settings of `cluster`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..options import Learning, Options, setting
+
+
+@dataclass(frozen=True)
+class ClusterOptions(Options):
+    method: str = setting(
+        "k-means",
+        "Method",
+        "The first four make the number of classes that you ask for. DBSCAN and HDBSCAN find dense groups, however "
+        "many, and leave the rest unclassed.",
+        choices=("k-means", "Fuzzy c-means", "Ward", "Bagged", "DBSCAN", "HDBSCAN"),
+        main=True,
+    )
+    classes: int | None = setting(
+        None,
+        "Number of classes",
+        "Blank takes the number from 2 to 12 with the best silhouette. DBSCAN and HDBSCAN ignore it.",
+        kind=int,
+        least=2,
+        most=200,
+        main=True,
+    )
+    scale: str = setting(
+        "Auto",
+        "Scaling",
+        "Auto leaves embeddings (emb_01..., pool_01...) as they are, since their axes share a scale, and z-scores "
+        "anything else.",
+        choices=("Auto", "Z-scores", "None"),
+    )
+    fuzziness: float = setting(1.5, "Fuzzy c-means: fuzziness (m)", "Near 1 is crisp.", least=1.01, most=10)
+    least_group: int | None = setting(
+        None, "DBSCAN, HDBSCAN: smallest class", "In features. Blank is 1% of them, and at least 5.", kind=int, least=2
+    )
+    reach: float | None = setting(
+        None,
+        "DBSCAN: reach (eps)",
+        "In scaled units. Blank takes the knee of the distances from each feature to its nearest few.",
+        kind=float,
+        least=1e-12,
+    )
+    learning: Learning = Learning()
