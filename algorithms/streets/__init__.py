@@ -1,0 +1,1 @@
+"""Street networks and their form."""

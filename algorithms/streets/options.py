@@ -1,0 +1,167 @@
+"""The settings of the street tools."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..feedback import InputError
+from ..options import Learning, Options, setting
+
+CLASS_FIELDS = ("highway", "fclass")
+TAG_FIELDS = ("area", "access", "motor_vehicle", "motorcar", "foot", "service")
+FIELDS = (*CLASS_FIELDS, *TAG_FIELDS, "junction", "other_tags")
+"""The text fields that are read from a street layer, where it has them."""
+
+LEVEL, ONE_WAY = "level field", "one-way field"
+"""The names under which a layer's chosen fields of levels and of one-way streets are passed."""
+
+
+@dataclass(frozen=True)
+class JoiningOptions(Options):
+    """How one layer's lines are joined. This depends on how it was drawn, so a model doesn't keep it."""
+
+    tolerance: float = setting(
+        0.05,
+        "Gap that still joins, in metres",
+        "A loose end this close to another line is joined to it.",
+        least=0,
+        most=100,
+    )
+    join_crossings: bool = setting(
+        False,
+        "Join lines wherever they cross",
+        "For layers drawn with no vertex at crossroads. It also joins bridges, unless a level field keeps them apart.",
+    )
+
+
+@dataclass(frozen=True)
+class NetworkOptions(Options):
+    """What counts as a street and as a junction. A model keeps these."""
+
+    streets: str = setting(
+        "Drivable",
+        "Streets that count",
+        "Applies to layers with OpenStreetMap's 'highway' field or Geofabrik's 'fclass'. Other layers are used whole.",
+        choices=("Drivable", "Walkable", "All"),
+        main=True,
+    )
+    merge: float = setting(
+        0.0,
+        "Merge junctions within, in metres",
+        "Junctions joined by a street this short become one, so that a roundabout or a dual carriageway's crossing "
+        "counts once. 20 to 30 suits most cities; 0 merges none.",
+        least=0,
+        most=200,
+    )
+
+
+def _radius() -> Any:
+    return setting(
+        500.0, "Ego-graph radius, in metres", "A junction's ego-graph is all within this distance by street.", least=1
+    )
+
+
+@dataclass(frozen=True)
+class CentralityOptions(Options):
+    centrality: str = setting(
+        "Hops",
+        "Measure paths in",
+        "For closeness and betweenness: the number of segments, as in the paper, or their length.",
+        choices=("Hops", "Metres"),
+    )
+    exact_up_to: int = setting(
+        30_000,
+        "Exact city-wide centrality up to",
+        "In a network of more connected junctions than this, it is estimated from 2,000 of them.",
+        least=2000,
+    )
+
+
+@dataclass(frozen=True)
+class MetricsOptions(Options):
+    network: NetworkOptions = NetworkOptions()
+    radius: float = _radius()
+    paths: CentralityOptions = CentralityOptions()
+    joining: JoiningOptions = JoiningOptions()
+
+
+@dataclass(frozen=True)
+class EgoOptions(Options):
+    radius: float = _radius()
+    least_size: int = setting(
+        8, "Least junctions in an ego-graph", "A junction with a smaller ego-graph gets no embedding.", least=2
+    )
+
+
+@dataclass(frozen=True)
+class EncoderOptions(Options):
+    fewest_streets: int = setting(1, "Street count scaled to 0", "Junctions with fewer look the same.", least=0)
+    most_streets: int = setting(4, "Street count scaled to 1", "Junctions with more look the same.", least=1)
+    shortest: float = setting(50.0, "Length scaled to 0, in metres", "Shorter segments look the same.", least=0)
+    longest: float = setting(500.0, "Length scaled to 1, in metres", "Longer segments look the same.", least=1)
+    gine_layers: int = setting(2, "GINE layers", "How many segments away a junction can see.", least=1, most=8)
+    width: int = setting(64, "Layer width", "The values that each layer holds for a junction.", least=4, most=1024)
+    dimensions: int = setting(2, "Embedding dimensions", "The values written for each junction.", least=2, most=64)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.most_streets <= self.fewest_streets or self.longest <= self.shortest:
+            raise InputError("MOST_STREETS must be above FEWEST_STREETS, and LONGEST above SHORTEST.")
+
+
+@dataclass(frozen=True)
+class StreetDesign(Options):
+    """All that a street model must remember to treat a new city as it treated those that it learnt from."""
+
+    network: NetworkOptions = NetworkOptions()
+    ego: EgoOptions = EgoOptions()
+    encoder: EncoderOptions = EncoderOptions()
+
+
+@dataclass(frozen=True)
+class TrainOptions(Options):
+    classes: int = setting(
+        8,
+        "Number of classes",
+        "The types of street form that the model sorts places into.",
+        least=2,
+        most=64,
+        main=True,
+    )
+    design: StreetDesign = StreetDesign()
+    joining: JoiningOptions = JoiningOptions()
+    sample_share: float | None = setting(
+        None,
+        "Share of junctions to learn from",
+        "From 0 to 1; the paper used 0.01 of 137 cities. Blank takes them all, up to 60,000 ego-graphs. Either way, "
+        "each layer counts equally in training.",
+        kind=float,
+        least=0.0001,
+        most=1,
+    )
+    steps: int = setting(2500, "Training steps", "More steps lower the loss a little.", least=20, most=10**7)
+    learning: Learning = Learning()
+
+
+@dataclass(frozen=True)
+class EmbedOptions(Options):
+    classes: int | None = setting(
+        None,
+        "Number of classes (blank: the model's own)",
+        "The model's own classes mean the same in every city. A number fits that many new classes to this layer.",
+        kind=int,
+        least=2,
+        most=64,
+        main=True,
+    )
+    metrics: bool = setting(
+        False,
+        "Add the classic measures",
+        "Writes the measures of 'Street metrics' on the junctions, and correlates them with the embeddings in the "
+        "report.",
+        main=True,
+    )
+    paths: CentralityOptions = CentralityOptions()
+    joining: JoiningOptions = JoiningOptions()
+    learning: Learning = Learning()

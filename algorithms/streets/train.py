@@ -1,0 +1,151 @@
+"""The job behind `trainstreets`."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from ..data import Features, Figure, Result
+from ..feedback import InputError, log, stage
+from ..learning.device import run_on
+from ..learning.kmeans import kmeans
+from ..learning.legend import Legend
+from ..learning.weights import weights_of
+from ..limits import require_memory
+from .egos import Egos, check_radius, ego_graphs, mean_size
+from .encoder import Corpus, Encoder, embed_corpus, work_per_junction
+from .measures import Form, stacked
+from .model import COLOUR_STEPS, StreetModel
+from .network import StreetNetwork, build_network
+from .options import TrainOptions
+from .training import BATCH_SIZE, Scores, fit_encoder, orient, score
+from .typology import embed_junctions, length_by_class, name_classes, nearest_class
+
+MOST_EGOS = 60_000
+MOST_MEMBERS = 4 * 10**6
+"""Without a SAMPLE_SHARE, the sample stops at either of these."""
+FEWEST_EGOS = 10
+BYTES_PER_MEMBER = 250
+TEST_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class City:
+    """A layer's network and its sample of ego-graphs."""
+
+    network: StreetNetwork
+    egos: Egos
+    held_out: bool
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How a model sees one layer."""
+
+    name: str
+    held_out: bool
+    junctions: int
+    sampled: int
+    scores: Scores
+    metres: np.ndarray
+
+
+def _sample(features: Features, options: TrainOptions, layers: int, *, held_out: bool) -> City:
+    design = options.design
+    network = build_network(features, design.network, options.joining)
+    # The sample and its split ignore SEED, so that seeds are compared on the same test set.
+    order = np.random.default_rng(0).permutation(len(network))
+    size = mean_size(network, order, design.ego.radius)
+    check_radius(size * len(network), design.ego.radius)
+    if options.sample_share is None:
+        count = max(int(min(MOST_EGOS, MOST_MEMBERS / size) / layers), 10 * FEWEST_EGOS)
+    else:
+        count = int(np.ceil(options.sample_share * len(network)))
+    check_radius(size * min(count, len(network)) * layers, design.ego.radius, BYTES_PER_MEMBER)
+    egos = ego_graphs(network, order[:count], design.ego.radius)
+    egos = egos.take(np.flatnonzero(egos.sizes >= design.ego.least_size))
+    if len(egos) < FEWEST_EGOS:
+        raise InputError(
+            f"The sample of '{features.name}' has {len(egos)} ego-graphs of {design.ego.least_size} junctions or more, "
+            f"and training needs {FEWEST_EGOS}. Raise SAMPLE_SHARE or RADIUS, or check the layer's CRS and that its "
+            "lines join (JOIN_CROSSINGS)."
+        )
+    return City(network, egos, held_out)
+
+
+def _describe(encoder: Encoder, cities: list[City], options: TrainOptions, device: torch.device) -> StreetModel:
+    """Orient the encoder, and fit classes and colours to an even sample of the cities."""
+    each = min(max(len(city.egos) for city in cities), MOST_EGOS // 2 // len(cities) + 1)
+    parts = [(city.network, city.egos.take(np.arange(each) % len(city.egos))) for city in cities]
+    measures = stacked([Form(network).statistics(egos) for network, egos in parts])
+    corpus = Corpus(parts, options.design.encoder, device)
+    streets = np.concatenate([network.streets[egos.junctions[egos.firsts]] for network, egos in parts])
+    orient(encoder, embed_corpus(encoder, corpus)[0], streets)
+    pooled = embed_corpus(encoder, corpus)[1]
+    centres = kmeans(pooled, options.classes, seed=options.learning.seed)
+    legend = Legend.named(name_classes(measures, nearest_class(pooled, centres), options.classes))
+    breaks = np.quantile(pooled[:, :2], np.arange(1, COLOUR_STEPS) / COLOUR_STEPS, axis=0).T
+    names = [city.network.ground.layer for city in cities]
+    return StreetModel(options.design, weights_of(encoder), centres, breaks, legend, names)
+
+
+def train_streets(
+    layers: Sequence[Features],
+    options: TrainOptions = TrainOptions(),
+    *,
+    held_out: Sequence[Features] = (),
+    wanted: Collection[str] = ("MODEL",),
+) -> Result:
+    """Train a street model on `layers`. Those `held_out` are only scored."""
+    if not layers:
+        raise InputError("Choose at least one street layer in LAYERS.")
+    design = options.design
+    with stage(0, 0.1):
+        trained = [_sample(layer, options, len(layers), held_out=False) for layer in layers]
+        cities = trained + [_sample(layer, options, len(layers), held_out=True) for layer in held_out]
+    members = BATCH_SIZE * max(city.egos.sizes.mean() for city in trained)
+    require_memory(
+        members * design.encoder.width * design.encoder.gine_layers * 400,
+        f"Training on ego-graphs of {members / BATCH_SIZE:,.0f} junctions",
+        "Use a smaller RADIUS or WIDTH.",
+    )
+    bounds = np.cumsum([0] + [len(city.egos) for city in cities])
+    cuts = [start + round((1 - TEST_SHARE) * len(c.egos)) * (not c.held_out) for start, c in zip(bounds, cities)]
+    training = [np.arange(start, cut) for start, cut in zip(bounds, cuts[: len(trained)])]
+    testing = [np.arange(cut, end) for cut, end in zip(cuts, bounds[1:])]
+    log.info(f"Training on {sum(map(len, training)):,} ego-graphs, and testing on {sum(map(len, testing)):,}.")
+
+    def learn(device: torch.device) -> Result:
+        corpus = Corpus([(city.network, city.egos) for city in cities], design.encoder, device)
+        with stage(0.1, 0.9):
+            encoder, curve = fit_encoder(corpus, training, design.encoder, options.steps, options.learning.seed)
+        model = _describe(encoder, trained, options, device)
+        test = score(encoder, corpus, np.concatenate(testing[: len(trained)]))
+        log.info(f"Test loss {test.loss:.4f} (chance is 1.386), AUC {test.auc:.3f}, precision {test.precision:.3f}.")
+        figures: dict[str, Figure] = {"TEST_LOSS": test.loss, "AUC": test.auc, "AVERAGE_PRECISION": test.precision}
+        if held_out:
+            figures["HELD_OUT_LOSS"] = float(np.mean([score(encoder, corpus, e).loss for e in testing[len(trained) :]]))
+        files = {"MODEL": model.to_bytes()}
+        if "REPORT" in wanted:
+            from ..reports.streets import training_report
+
+            with stage(0.9, 0.9):
+                standings = [
+                    _stand(c, model, encoder, score(encoder, corpus, e), device) for c, e in zip(cities, testing)
+                ]
+            files["REPORT"] = training_report(model, test, standings, curve, options)
+        return Result(files=files, figures=figures)
+
+    work = 3 * options.steps * members * work_per_junction(design.encoder)
+    # Small batches keep a GPU waiting, so it must have far more to do here before it gains.
+    return run_on(options.learning.device, work / 20, learn, seed=options.learning.seed)
+
+
+def _stand(city: City, model: StreetModel, encoder: Encoder, scores: Scores, device: torch.device) -> Standing:
+    network = city.network
+    pooled = embed_junctions(network, np.arange(len(network)), encoder, model.design, device)[1]
+    metres = length_by_class(network, nearest_class(pooled, model.centres), len(model.legend))
+    return Standing(network.ground.layer, city.held_out, len(network), len(city.egos), scores, metres)

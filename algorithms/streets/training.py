@@ -1,0 +1,121 @@
+"""Trains the street encoder on a corpus of ego-graphs, and scores it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..learning.loop import Schedule, train
+from ..learning.soap import Soap
+from .encoder import Batch, Corpus, Encoder, link_logits, link_loss
+from .options import EncoderOptions
+
+BATCH_SIZE = 32
+NEGATIVES = 4
+"""Random pairs for each junction. More than one for each link changes the loss's noise, and not its mean."""
+PASS_STEPS = 100
+PEAK_RATE = 1e-2
+
+
+@dataclass(frozen=True)
+class Scores:
+    loss: float
+    auc: float
+    precision: float
+
+
+@torch.no_grad()
+def _initialise(encoder: Encoder, batch: Batch) -> None:
+    """Scale each layer to the data, with each unit's bend at a value that occurs.
+
+    The first layer sees a single number, so from random weights most of its units start dead or linear, and seeds
+    end in different, often poor, optima.
+    """
+
+    def fit(layer: nn.Linear, inputs: tuple[Tensor], outputs: Tensor) -> Tensor:
+        last = layer is encoder.out
+        layer.weight.div_((outputs.std(dim=0).mean() * (2 if last else 1)).nan_to_num().clamp(min=0.01))
+        outputs = inputs[0] @ layer.weight.T
+        rows = torch.randint(len(outputs), (1, layer.out_features), device=outputs.device)
+        layer.bias.copy_(-(outputs.mean(dim=0) if last else outputs.gather(0, rows)[0]))
+        return outputs + layer.bias
+
+    # The first layer adds lengths and street counts into one number, where each blurs the other, and seeds settle
+    # on different mixes. Holding it to the counts, and leaving lengths to the later layers, gives one optimum.
+    alone = len(encoder.layers) == 1
+    mix = encoder.get_submodule("layers.0.lin").requires_grad_(alone)
+    mix.load_state_dict({"weight": torch.full((1, 1), float(alone)), "bias": torch.full((1,), 0.1)})
+    linear = [layer for name, layer in encoder.named_modules() if isinstance(layer, nn.Linear) and "lin" not in name]
+    hooks = [layer.register_forward_hook(fit) for layer in linear]
+    encoder(batch)
+    for hook in hooks:
+        hook.remove()
+
+
+def fit_encoder(
+    corpus: Corpus, cities: list[np.ndarray], options: EncoderOptions, steps: int, seed: int
+) -> tuple[Encoder, np.ndarray]:
+    """An encoder trained on the ego-graphs listed in `cities`, equally often from each list; and its loss curve."""
+    random = np.random.default_rng(seed)
+
+    def draw(count: int) -> np.ndarray:
+        each = -(-count // len(cities))
+        drawn = [random.choice(city, each, replace=len(city) < each) for city in cities]
+        return random.permutation(np.concatenate(drawn))[:count]
+
+    def losses() -> Iterator[Tensor]:
+        while True:
+            for batch in corpus.batches(BATCH_SIZE, draw(BATCH_SIZE * PASS_STEPS)):
+                yield link_loss(*link_logits(encoder(batch), batch.links, NEGATIVES))
+
+    encoder = Encoder(options).to(corpus.device)
+    _initialise(encoder, next(corpus.batches(256, draw(256))))
+    epochs = min(steps // 10, 50)
+    rate = PEAK_RATE * min(64 / options.width, 1) ** 0.5
+    return encoder, train(encoder, losses(), Schedule(epochs, steps // epochs, rate, clip=1.0), optimiser=Soap)
+
+
+@torch.no_grad()
+def score(encoder: Encoder, corpus: Corpus, egos: np.ndarray) -> Scores:
+    """Scores over shuffled batches of `egos`, against uniform random pairs. The draws are the same every time."""
+    torch.manual_seed(0)
+    batches = corpus.batches(BATCH_SIZE, np.random.default_rng(0).permutation(egos))
+    logits = [link_logits(encoder(batch), batch.links, NEGATIVES) for batch in batches]
+    loss = torch.stack([link_loss(*pair) for pair in logits]).mean().item()
+    real, random = (np.sort(torch.cat(side).cpu().numpy()) for side in zip(*logits))
+    return Scores(loss, *ranking_scores(real, random))
+
+
+def ranking_scores(real: np.ndarray, random: np.ndarray) -> tuple[float, float]:
+    """AUC and average precision from sorted scores, as if there were as many random pairs as real links."""
+    below, not_above = np.array([np.searchsorted(random, real), np.searchsorted(random, real, "right")]) / len(random)
+    found = 1 - np.searchsorted(real, real) / len(real)
+    return float((below + not_above).mean() / 2), float((found / (found + 1 - below)).mean())
+
+
+@torch.no_grad()
+def orient(encoder: Encoder, own: np.ndarray, streets: np.ndarray) -> None:
+    """Reorder and flip the encoder's axes so that the first rises at crossroads and the second at T-junctions.
+
+    No other turn leaves both tanh and the inner product unchanged. `own` embeds junctions with so many `streets`.
+    """
+
+    def standard(values: np.ndarray) -> np.ndarray:
+        centred = values - values.mean(axis=0)
+        return centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-12)
+
+    anchors = np.column_stack([streets >= 4, streets == 3, streets == 1]).astype(float)
+    fits, remaining = standard(own).T @ standard(anchors), list(range(own.shape[1]))
+    order: list[int] = []
+    signs = []
+    while remaining:
+        anchor = len(order) % anchors.shape[1]
+        order.append(remaining.pop(int(np.argmax(np.abs(fits[remaining, anchor])))))
+        signs.append(-1.0 if fits[order[-1], anchor] < 0 else 1.0)
+    flips = encoder.out.bias.new_tensor(signs)
+    encoder.out.weight.copy_(encoder.out.weight[order] * flips[:, None])
+    encoder.out.bias.copy_(encoder.out.bias[order] * flips)
