@@ -1,0 +1,1 @@
+"""From spatial lags to graph networks."""

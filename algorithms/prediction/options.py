@@ -1,0 +1,95 @@
+"""The settings of `spatiallag` and `predict`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..graphs.options import GraphOptions
+from ..options import Learning, Options, setting
+
+LINEAR_METHODS = ("OLS", "SLX")
+
+
+@dataclass(frozen=True)
+class WeightOptions(Options):
+    graph: GraphOptions = GraphOptions()
+    weights: str = setting(
+        "Binary",
+        "Weights",
+        "Binary counts every neighbour alike. Inverse distance favours the near ones. Edges uses the weights of your "
+        "own edges.",
+        choices=("Binary", "Inverse distance", "Edges"),
+    )
+    include_self: bool = setting(
+        False, "Include the area itself", "Counts each area among its own neighbours in a lag.", main=True
+    )
+
+
+@dataclass(frozen=True)
+class LagOptions(Options):
+    statistic: str = setting(
+        "Mean",
+        "Statistic",
+        "Over each area's neighbours. GCN divides each link by the root of both ends' degrees; with the area itself "
+        "included, that is Kipf and Welling's normalisation.",
+        choices=("Mean", "Sum", "Minimum", "Maximum", "Standard deviation", "GCN"),
+        main=True,
+    )
+    links: WeightOptions = WeightOptions()
+    order: int = setting(1, "Order", "2 takes the areas that are two links away, and so on.", least=1, most=20)
+    lower_orders: bool = setting(False, "Include lower orders", "Takes every area up to that many links away.")
+
+
+@dataclass(frozen=True)
+class NetworkOptions(Options):
+    layers: int = setting(
+        2,
+        "Network: layers",
+        "How many links away an area can see. A network of one layer is linear, and is trained to the end on all rows.",
+        least=1,
+        most=8,
+    )
+    width: int = setting(64, "Network: width", "The values in each hidden layer.", least=2, most=1024)
+    activation: str = setting(
+        "ReLU", "Network: activation", "Applied after each hidden layer.", choices=("ReLU", "ELU", "Tanh", "None")
+    )
+    dropout: float = setting(
+        0.2, "Network: dropout", "The share of hidden values dropped in training.", least=0, most=0.9
+    )
+    normalisation: str = setting(
+        "Symmetric",
+        "GCN: normalisation",
+        "Symmetric is Kipf and Welling's; Row takes the mean. Both include the area itself.",
+        choices=("Symmetric", "Row"),
+    )
+    epochs: int = setting(200, "Network: most epochs", "Each is one step on the whole layer.", least=10, most=10**6)
+    patience: int = setting(
+        20, "Network: patience", "Training stops after so many epochs with no gain on blocks kept back.", least=1
+    )
+    learning_rate: float = setting(0.01, "Network: learning rate", "The size of a step.", least=1e-6, most=1)
+
+
+@dataclass(frozen=True)
+class PredictOptions(Options):
+    method: str = setting(
+        "GraphSAGE",
+        "Method",
+        "OLS ignores neighbours, and SLX adds their means. The others are graph networks, which learn what SLX leaves "
+        "unexplained.",
+        choices=(*LINEAR_METHODS, "GCN", "GraphSAGE", "GAT", "GIN"),
+        main=True,
+    )
+    links: WeightOptions = WeightOptions()
+    task: str = setting(
+        "Auto",
+        "Task",
+        "Auto predicts numbers by regression and text by classification.",
+        choices=("Auto", "Regression", "Classification"),
+    )
+    lags_only: bool = setting(False, "SLX: lags only", "Leaves out the variables themselves.")
+    folds: int = setting(
+        5, "Cross-validation folds", "Each is a set of spatial blocks. 0 skips the scores.", least=0, most=50
+    )
+    hidden: bool = setting(False, "Write the last hidden layer", "Adds hidden_01..., which can be clustered or mapped.")
+    network: NetworkOptions = NetworkOptions()
+    learning: Learning = Learning()
