@@ -1,0 +1,1 @@
+"""The one reader: from layers and parameters to what jobs take."""

@@ -1,0 +1,108 @@
+"""Turns a job's table into QGIS fields and features."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from qgis.core import Qgis, QgsCoordinateReferenceSystem, QgsFeature, QgsField, QgsFields, QgsGeometry
+from qgis.PyQt.QtCore import QMetaType
+
+from ...algorithms.data import Table
+from ...ui.values import is_null
+from ..inputs.source import Source
+from .naming import NamingOptions, choose_names
+
+BLOCK_ROWS = 1000
+GEOMETRIES = {"": Qgis.WkbType.NoGeometry, "Point": Qgis.WkbType.Point, "LineString": Qgis.WkbType.LineString}
+
+
+def _field(name: str, values: np.ndarray, alias: str) -> QgsField:
+    kind = {"f": QMetaType.Type.Double, "U": QMetaType.Type.QString}.get(values.dtype.kind, QMetaType.Type.Int)
+    if values.dtype.kind in "iu" and np.abs(np.ma.getdata(values)).max(initial=0) >= 2**31:
+        kind = QMetaType.Type.LongLong
+    field = QgsField(name, kind)
+    field.setAlias(alias)
+    return field
+
+
+def _values(column: np.ndarray) -> list[Any]:
+    """Python values, with None for NULL."""
+    data, absent = np.ma.getdata(column), np.ma.getmaskarray(column)
+    if data.dtype.kind in "fU":
+        absent = absent | (~np.isfinite(data) if data.dtype.kind == "f" else data == "")
+    values: list[Any] = (data.astype(np.int32) if data.dtype.kind == "b" else data).tolist()
+    for row in np.flatnonzero(absent).tolist():
+        values[row] = None
+    return values
+
+
+class Rows:
+    """An output layer, ready to write."""
+
+    def __init__(self, table: Table, source: Source | None, options: NamingOptions, longest: int | None) -> None:
+        self.table = table
+        self.crs = QgsCoordinateReferenceSystem(table.crs) if table.crs or not source else source.crs
+        self.fields = QgsFields()
+        self._originals = source.kept if source and table.extends else []
+        self._existing = source.names if source and table.extends else []
+        self.names = choose_names(
+            self._existing, list(table.columns), options if table.extends else NamingOptions(), longest
+        )
+        self.wkb_type = GEOMETRIES[table.geometry]
+        if source and table.extends:
+            self.wkb_type = source.wkb_type
+            for index, name in self.names.kept.items():
+                field = QgsField(source.fields.at(index))
+                field.setName(name)
+                self.fields.append(field)
+        for column, values in table.columns.items():
+            self.fields.append(_field(self.names.added[column], values, table.aliases.get(column, "")))
+        self.count = len(next(iter(table.columns.values())))
+
+    @property
+    def renamed(self) -> dict[str, str]:
+        """The input's fields that had to take another name."""
+        return {self._existing[i]: name for i, name in self.names.kept.items() if name != self._existing[i]}
+
+    def original(self, name: str) -> list[Any]:
+        """The values of one of the input's fields, by its name in the output; empty for a new field."""
+        places = [index for index, kept in self.names.kept.items() if kept == name]
+        return [feature.attribute(index) for index in places for feature in self._originals]
+
+    def can_be_key(self, name: str) -> bool:
+        """Whether a field holds different whole numbers throughout, as a primary key must."""
+        values = self.original(name)
+        whole = all(type(value) is int and value >= 0 for value in values)
+        return whole and len(set(values)) == self.count
+
+    def longest_text(self) -> tuple[int, str]:
+        """The bytes in the longest of the input's text values, and its field."""
+        texts = [field.name() for field in self.fields if field.type() == QMetaType.Type.QString]
+        sizes = ((len(str(v).encode()), name) for name in texts for v in self.original(name) if not is_null(v))
+        return max(sizes, default=(0, ""))
+
+    def all_located(self) -> bool:
+        return not any(feature.geometry().isEmpty() for feature in self._originals)
+
+    def blocks(self) -> Iterator[list[QgsFeature]]:
+        shapes = self.table.shapes.unpack() if self.table.shapes else []
+        kept = list(self.names.kept) if len(self.names.kept) < len(self._existing) else None
+        for start in range(0, self.count, BLOCK_ROWS):
+            block = []
+            columns = [_values(values[start : start + BLOCK_ROWS]) for values in self.table.columns.values()]
+            for row, added in enumerate(zip(*columns), start):
+                feature, attributes = QgsFeature(), []
+                if self._originals:
+                    attributes = self._originals[row].attributes()
+                    attributes = attributes if kept is None else [attributes[index] for index in kept]
+                    feature.setGeometry(self._originals[row].geometry())
+                elif shapes and shapes[row]:
+                    geometry = QgsGeometry()
+                    geometry.fromWkb(shapes[row])
+                    feature.setGeometry(geometry)
+                attributes += added
+                feature.setAttributes(attributes)
+                block.append(feature)
+            yield block

@@ -1,0 +1,71 @@
+"""Lists the tools."""
+
+from __future__ import annotations
+
+from qgis.core import QgsApplication, QgsProcessingProvider
+from qgis.PyQt.QtGui import QIcon
+
+from ..algorithms.about import VERSION
+from . import chains
+from .tool import ICON
+from .tools.applymodel import ApplyModel
+from .tools.buildgraph import BuildGraph
+from .tools.chooseclasses import ChooseClasses
+from .tools.classify import Classify
+from .tools.cluster import Cluster
+from .tools.embedstreets import EmbedStreets
+from .tools.evaluate import Evaluate
+from .tools.exportweights import ExportWeights
+from .tools.importweights import ImportWeights
+from .tools.predict import Predict
+from .tools.prepare import Prepare
+from .tools.searchdesigns import SearchDesigns
+from .tools.setup import Setup
+from .tools.spatiallag import SpatialLag
+from .tools.streetgraph import StreetGraph
+from .tools.streetmetrics import StreetMetrics
+from .tools.trainstreets import TrainStreets
+
+TOOLS = (
+    BuildGraph,
+    StreetGraph,
+    ImportWeights,
+    ExportWeights,
+    SpatialLag,
+    Prepare,
+    Classify,
+    ChooseClasses,
+    SearchDesigns,
+    Evaluate,
+    TrainStreets,
+    EmbedStreets,
+    StreetMetrics,
+    Cluster,
+    Predict,
+    ApplyModel,
+    Setup,
+)
+
+
+class Provider(QgsProcessingProvider):
+    def id(self) -> str:
+        return "spatialgnn"
+
+    def name(self) -> str:
+        return "Spatial GNN"
+
+    def versionInfo(self) -> str:
+        return VERSION
+
+    def icon(self) -> QIcon:
+        return QIcon(str(ICON))
+
+    def svgIconPath(self) -> str:
+        return str(ICON)
+
+    def loadAlgorithms(self) -> None:
+        for tool in TOOLS:
+            self.addAlgorithm(tool())
+        if QgsApplication.processingRegistry().providerById(self.id()):
+            for path in chains.FILES:
+                self.addAlgorithm(chains.load(path))

@@ -1,0 +1,189 @@
+"""What every tool does: read, run its job in a worker, write."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsProcessingOutputNumber,
+    QgsProcessingOutputString,
+)
+from qgis.PyQt.QtGui import QIcon
+
+from ..algorithms.about import ROOT, VERSION
+from ..algorithms.data import Result
+from ..algorithms.feedback import InputError
+from ..algorithms.options import Options, Setting
+from ..ui.text import tr
+from . import parameters as declare
+from .engine import client
+from .engine.alerts import alerts
+from .engine.interpreter import EngineError
+from .inputs.request import Request
+from .monitor import Monitor
+from .outputs.addresses import FileAddress
+from .outputs.naming import NamingOptions
+from .outputs.writer import Writer
+from .passwords import scrub
+
+ICON = ROOT / "resources" / "icon.svg"
+GRAPH_FIGURES = {"LINKS": "Directed links", "ISLANDS": "Features with no neighbour", "COMPONENTS": "Connected pieces"}
+SCORE_FIGURES = {"SED": "Mean squared distance to the class's mean", "CLUSTERED": "Per cent of areas clustered"}
+GAP_FIGURES = {"INCOMPLETE": "Features that lacked some values", "UNCLASSIFIED": "Features left with no result"}
+CLASS_FIELD = {"CLASS_FIELD": "The field that holds the classes"}
+NAMING_RESULTS = {
+    "FIELD_PREFIX": "The prefix that the new fields were given",
+    "NEW_FIELDS": "The new fields' names, separated by semicolons",
+}
+
+
+class Tool(QgsProcessingAlgorithm):
+    """A subclass sets the attributes below and defines `inputs`, `outputs` and `arguments`.
+
+    Its docstring is its help. Its job's tables, files and figures go to the outputs of the same names.
+    """
+
+    key: ClassVar[str]
+    title: ClassVar[str]
+    section: ClassVar[str]
+    job: ClassVar[str]
+    """The function of `algorithms` to run, as "module:name"."""
+    records: ClassVar[tuple[type[Options], ...]] = ()
+    """The options records whose settings become parameters."""
+    shown: ClassVar[tuple[str, ...]] = ()
+    tucked: ClassVar[tuple[str, ...]] = ()
+    """Parameters that this tool, unlike others, has outside or inside Advanced."""
+    figures: ClassVar[dict[str, str]] = {}
+    """The numbers among the results, and what each is."""
+    words: ClassVar[dict[str, str]] = {}
+    """Likewise the text. One with `_FIELD` in its name lists columns, and gets the fields that they became."""
+
+    def inputs(self) -> Iterator[declare.Parameter]:
+        yield from ()
+
+    def outputs(self) -> Iterator[declare.Parameter]:
+        yield from ()
+
+    def arguments(self, request: Request) -> dict[str, Any]:
+        """The job's keyword arguments."""
+        raise NotImplementedError
+
+    def imports(self, request: Request) -> list[str]:
+        """What the job will import on demand, for the worker to load while the layers are read."""
+        return []
+
+    def model_path(self, request: Request) -> str:
+        """The file of the model whose classes the outputs have, if any: where the explorer saves their names."""
+        written = [each.address for each in request.destinations if each.name == "MODEL"]
+        if written and isinstance(written[0], FileAddress):
+            return str(written[0].path)
+        return "" if request.values.get("CLASSES") else request.values.get("MODEL") or ""
+
+    def name(self) -> str:
+        return self.key
+
+    def displayName(self) -> str:
+        return tr(self.title)
+
+    def group(self) -> str:
+        return tr(self.section)
+
+    def groupId(self) -> str:
+        return self.section.lower().replace(" ", "")
+
+    def icon(self) -> QIcon:
+        return QIcon(str(ICON))
+
+    def paragraphs(self) -> list[str]:
+        return [" ".join(paragraph.split()) for paragraph in (self.__doc__ or "").split("\n\n")]
+
+    def shortDescription(self) -> str:
+        return tr(self.paragraphs()[0])
+
+    def shortHelpString(self) -> str:
+        return "\n".join(html.escape(tr(paragraph), quote=False) for paragraph in self.paragraphs())
+
+    def createInstance(self) -> Tool:
+        return type(self)()
+
+    def _settings(self) -> dict[str, tuple[Setting, Any]]:
+        return {name: entry for record in self.records for name, entry in record.settings().items()}
+
+    def initAlgorithm(self, configuration: dict[str, Any] | None = None) -> None:
+        settings = [declare.of_setting(name, *entry) for name, entry in self._settings().items()]
+        inputs = list(self.inputs())
+        tucked = [each for each in inputs if each.flags() & Qgis.ProcessingParameterFlag.Advanced]
+        for parameter in (*(each for each in inputs if each not in tucked), *settings, *tucked, *self.outputs()):
+            if parameter.name() in (*self.shown, *self.tucked):
+                parameter.setFlags(parameter.flags() ^ Qgis.ProcessingParameterFlag.Advanced)
+            self.addParameter(parameter)
+        for name, label in self.figures.items():
+            self.addOutput(QgsProcessingOutputNumber(name, tr(label)))
+        for name, label in (self.words | (NAMING_RESULTS if NamingOptions in self.records else {})).items():
+            self.addOutput(QgsProcessingOutputString(name, tr(label)))
+
+    def prepareAlgorithm(
+        self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> bool:
+        settings = {name: setting for name, (setting, _) in self._settings().items()}
+        self._request: Request | InputError | None
+        try:
+            self._request = Request(self, settings, parameters, context, Monitor(feedback))
+        except InputError as error:
+            self._request = error  # raised from here, its message wouldn't reach a script
+        return True
+
+    def processAlgorithm(
+        self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> dict[str, Any]:
+        request, self._request = self._request, None  # so that the features are freed when the run ends
+        try:
+            if not isinstance(request, Request):
+                raise request or InputError("The tool wasn't prepared.")
+            for record in self.records:
+                request.options(record)
+            with self.engine(request):
+                result = self.compute(request)
+            return self._write(result, request, context)
+        except (InputError, OSError) as error:
+            if isinstance(error, EngineError) and self.key != "setup":
+                alerts.engine_needed.emit(str(error))
+            raise QgsProcessingException(scrub(str(error))) from None
+
+    @contextmanager
+    def engine(self, request: Request) -> Iterator[None]:
+        """Start the worker before any layer is read, so that its imports and the reading overlap."""
+        report = [".reports.charts"] * ("REPORT" in request.wanted)
+        with client.hired([f".{self.job.split(':')[0]}", *self.imports(request), *report]) as request.worker:
+            yield
+
+    def compute(self, request: Request) -> Result:
+        """Run the job. A tool that chooses between jobs overrides this, in place of `arguments`."""
+        result: Result = request.ask(self.job, **self.arguments(request))
+        return result
+
+    def _write(self, result: Result, request: Request, context: QgsProcessingContext) -> dict[str, Any]:
+        layers = ", ".join(f"'{source.name}'" for sources in request.sources.values() for source in sources)
+        settings = ", ".join(f"{name}={value}" for name, value in request.values.items() if value not in (None, ""))
+        history = f"Made by Spatial GNN {VERSION}, spatialgnn:{self.key}, from {layers} with {scrub(settings)}"
+        source = next(iter(request.sources.get("INPUT", [])), None)
+        writer = Writer(
+            source, request.options(NamingOptions), history, self.model_path(request), context, request.monitor
+        )
+        results: dict[str, Any] = writer.write(result, request.destinations)
+        declared = self.figures | self.words
+        results |= {key: value if value == value else None for key, value in result.figures.items() if key in declared}
+        if names := writer.added:
+            results.update(FIELD_PREFIX=names.prefix, NEW_FIELDS=";".join(names.added.values()))
+            for key in (key for key in self.words if "_FIELD" in key and key in results):
+                results[key] = ";".join(names.added.get(column, column) for column in results[key].split(";"))
+        request.monitor.feedback.setProgress(100)
+        return results

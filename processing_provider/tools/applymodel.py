@@ -1,0 +1,55 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from ...algorithms.feedback import InputError, listed
+from ...algorithms.numerals import NumberOptions
+from ...algorithms.options import Learning
+from ...algorithms.streets.options import EmbedOptions
+from .. import parameters as declare
+from ..inputs.request import Request
+from ..outputs.naming import NamingOptions
+from ..tool import CLASS_FIELD, GAP_FIGURES, SCORE_FIGURES, Tool
+
+
+class ApplyModel(Tool):
+    """Applies a saved model to another year or region, and writes the fields that the tool which made it writes.
+
+    Fields are matched by name, and scaled as they were in training. Values outside the range that the model has
+    seen are counted. On its own training layer, a model gives the same results again.
+    """
+
+    key, title, section = "applymodel", "Apply a model", "Learning"
+    job = "learning.modelfile:outline"
+    records = (Learning, NumberOptions, NamingOptions)
+    figures = {"OUT_OF_RANGE": "Values outside the training range"} | SCORE_FIGURES | GAP_FIGURES
+    words = CLASS_FIELD
+
+    def inputs(self) -> Iterator[declare.Parameter]:
+        yield declare.layer("INPUT", "Input layer", "With the fields that the model was trained on, or streets.")
+        help = "From 'Classify areas', 'Compare methods and designs', 'Predict' or 'Train a street model'."
+        yield declare.file("MODEL", "Model", help, declare.MODEL_FILES)
+        yield from declare.edges()
+
+    def outputs(self) -> Iterator[declare.Parameter]:
+        yield declare.sink("OUTPUT", "With the model's results", "The input, with the new fields.")
+
+    def compute(self, request: Request) -> Any:
+        path, source = request.values["MODEL"], request.source
+        model = request.ask(self.job, path=path)
+        if model["kind"] == "streets":
+            features, options = request.streets(keep=True), request.options(EmbedOptions)
+            return request.ask(
+                "streets.embed:embed_streets", features=features, options=options, model=path, wanted=["OUTPUT"]
+            )
+        found = source.present(model["fields"])
+        if absent := [name for name in model["fields"] if name not in found]:
+            raise InputError(f"Layer '{source.name}' lacks the model's fields {listed(absent)}. Add or rename them.")
+        features = request.read_with_target(
+            list(found.values()), source.present([model["target"]]).get(model["target"])
+        )
+        shared = {"features": features, "model": path, "edges": request.edges()}
+        if model["kind"] == "prediction":
+            return request.ask("prediction.predict:apply_prediction", **shared, codes=request.options(NumberOptions))
+        return request.ask("geodemographics.classify:apply_classifier", **shared, device=request.values["DEVICE"])

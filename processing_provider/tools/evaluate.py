@@ -1,0 +1,55 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from ...algorithms.graphs.options import GraphOptions
+from ...algorithms.numerals import NumberOptions
+from .. import parameters as declare
+from ..inputs.request import Request
+from ..outputs.naming import NamingOptions
+from ..tool import Tool
+
+
+class Evaluate(Tool):
+    """Scores any classifications of a layer, whoever made them.
+
+    SED says how unlike a class's areas are, and needs the variables. Clustered % and same-class links say how the
+    classes lie on the map. With a reference, matching and the adjusted Rand index say how far each agrees with it.
+    """
+
+    key, title, section = "evaluate", "Evaluate classifications", "Geodemographics"
+    job = "geodemographics.evaluate:evaluate"
+    records = (GraphOptions, NumberOptions, NamingOptions)
+
+    def inputs(self) -> Iterator[declare.Parameter]:
+        yield declare.layer("INPUT", "Areas", "With one or more fields of classes.")
+        yield declare.field("CLASS_FIELDS", "Class fields", "Numbers or text.", many=True, optional=False)
+        yield from declare.variables("Those that the classes were made from, for SED.")
+        yield declare.field("REFERENCE", "Reference classes", "A classification to compare each with.", main=True)
+        yield from declare.edges()
+
+    def outputs(self) -> Iterator[declare.Parameter]:
+        yield declare.sink("OUTPUT", "Scores", "A row for each class field.", declare.TABLE)
+        yield declare.sink(
+            "CLASS_TESTS", "Join counts", "Each class's size and join-count test.", declare.TABLE, by_default=False
+        )
+        yield declare.sink(
+            "AREAS",
+            "Marked areas",
+            "The input, marking the areas that are clustered, and those that differ from the reference.",
+            by_default=False,
+        )
+        yield declare.report()
+
+    def arguments(self, request: Request) -> dict[str, Any]:
+        fields, reference = request.fields("CLASS_FIELDS"), request.field("REFERENCE")
+        text = {name: name for name in [*fields, reference] if name}
+        return {
+            "features": request.read(request.variables(required=False), text, extended=("AREAS",)),
+            "class_fields": fields,
+            "options": request.options(GraphOptions),
+            "reference": reference,
+            "edges": request.edges(),
+            "wanted": request.wanted,
+        }

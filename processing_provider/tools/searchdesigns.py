@@ -1,0 +1,44 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from ...algorithms.geodemographics.options import SearchOptions
+from ...algorithms.numerals import NumberOptions
+from .. import parameters as declare
+from ..engine.interpreter import data_folder
+from ..inputs.request import Request
+from ..tool import SCORE_FIGURES, Tool
+
+
+class SearchDesigns(Tool):
+    """Classifies one layer in many ways, scores each, and saves the model with the best balance.
+
+    The report plots fit (SED) against clustering, with the designs that nothing beats on both. Trials run on all
+    of this machine's cores, or on a Dask cluster. If a search is interrupted, run it again with the same inputs and
+    it carries on.
+    """
+
+    key, title, section = "searchdesigns", "Compare methods and designs", "Geodemographics"
+    job = "geodemographics.search:search_designs"
+    records = (SearchOptions, NumberOptions)
+    tucked = ("GRAPH", "METHOD", "COHESION")
+    figures = SCORE_FIGURES | {"TRIAL_COUNT": "Trials", "RESUMED": "Trials taken from an interrupted run"}
+    words = {"BEST": "The chosen trial's settings"}
+
+    def inputs(self) -> Iterator[declare.Parameter]:
+        yield from declare.areas()
+
+    def outputs(self) -> Iterator[declare.Parameter]:
+        yield declare.sink("OUTPUT", "Trials", "A row for each trial, with its settings and scores.", declare.TABLE)
+        yield declare.model_output("The chosen design's model, for 'Apply a model'.")
+        yield declare.report()
+
+    def arguments(self, request: Request) -> dict[str, Any]:
+        return {
+            "features": request.read(request.variables(), extended=()),
+            "options": request.options(SearchOptions),
+            "edges": request.edges(),
+            "journal_folder": str(data_folder() / "searches"),
+            "wanted": request.wanted,
+        }

@@ -1,0 +1,35 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from ...algorithms.numerals import NumberOptions
+from ...algorithms.prediction.options import LagOptions
+from .. import parameters as declare
+from ..inputs.request import Request
+from ..outputs.naming import NamingOptions
+from ..tool import Tool
+
+
+class SpatialLag(Tool):
+    """Gives each feature the mean, or another statistic, of its neighbours' values.
+
+    Neighbours with no value are left out. A feature with no neighbour gets NULL.
+    """
+
+    key, title, section = "spatiallag", "Spatial lag", "Graphs"
+    job = "prediction.lag:spatial_lag"
+    records = (LagOptions, NumberOptions, NamingOptions)
+    figures = {"ISLANDS": "Features with no neighbour"}
+
+    def inputs(self) -> Iterator[declare.Parameter]:
+        yield declare.layer("INPUT", "Input layer", "Polygons, points or lines.")
+        yield from declare.variables("The fields to lag.")
+        yield from declare.edges()
+
+    def outputs(self) -> Iterator[declare.Parameter]:
+        yield declare.sink("OUTPUT", "With lags", "The input, with lag_ and the name of each variable.")
+
+    def arguments(self, request: Request) -> dict[str, Any]:
+        features = request.read(request.variables())
+        return {"features": features, "options": request.options(LagOptions), "edges": request.edges()}

@@ -1,0 +1,33 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from ...algorithms.streets.options import JoiningOptions, NetworkOptions
+from .. import parameters as declare
+from ..inputs.request import Request
+from ..tool import Tool
+
+
+class StreetGraph(Tool):
+    """Turns street lines into junctions, and the segments between them.
+
+    Lines are joined at common vertices and where an end lies on a line. Duplicates are dropped and chains are
+    dissolved; loops and parallel streets stay. The street tools build the same network for themselves.
+    """
+
+    key, title, section = "streetgraph", "Build street graph", "Graphs"
+    job = "streets.network:street_graph"
+    records = (NetworkOptions, JoiningOptions)
+    figures = {"JUNCTION_COUNT": "Junctions", "SEGMENT_COUNT": "Segments"}
+
+    def inputs(self) -> Iterator[declare.Parameter]:
+        yield from declare.streets()
+
+    def outputs(self) -> Iterator[declare.Parameter]:
+        yield declare.sink("JUNCTIONS", "Junctions", "With node_id, and the streets that meet there.", declare.POINTS)
+        yield declare.sink("SEGMENTS", "Segments", "With the node_id of each end, and length_m.", declare.LINES)
+
+    def arguments(self, request: Request) -> dict[str, Any]:
+        options, joining = request.options(NetworkOptions), request.options(JoiningOptions)
+        return {"features": request.streets(), "options": options, "joining": joining}

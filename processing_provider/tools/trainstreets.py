@@ -1,0 +1,48 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from ...algorithms.streets.options import TrainOptions
+from .. import parameters as declare
+from ..inputs.request import Request
+from ..tool import Tool
+
+
+class TrainStreets(Tool):
+    """Learns a model of street form from one city or many, for use in 'Embed streets'.
+
+    A graph autoencoder learns to describe the streets around each junction in a few numbers. Every layer counts
+    equally, however large. The model keeps its classes and colours, so they mean the same in every city.
+    """
+
+    key, title, section = "trainstreets", "Train a street model", "Street form"
+    job = "streets.train:train_streets"
+    records = (TrainOptions,)
+    figures = {
+        "TEST_LOSS": "Loss on the test fifth (chance is 1.386)",
+        "AUC": "Area under the ROC curve",
+        "AVERAGE_PRECISION": "Average precision",
+        "HELD_OUT_LOSS": "Mean loss on the held-out layers",
+    }
+
+    def inputs(self) -> Iterator[declare.Parameter]:
+        yield declare.layers("LAYERS", "Street layers", "One for each city to learn from.", declare.LINES)
+        help = "Cities that the model is scored on and doesn't learn from."
+        yield declare.layers("HELD_OUT", "Held-out layers", help, declare.LINES, optional=True)
+        yield declare.text("LEVEL_FIELD", "Level field", declare.LEVEL_HELP)
+
+    def outputs(self) -> Iterator[declare.Parameter]:
+        yield declare.model_output("For 'Embed streets'.")
+        yield declare.report()
+
+    def arguments(self, request: Request) -> dict[str, Any]:
+        layers, held_out = (
+            [request.streets(source) for source in request.sources[name]] for name in ("LAYERS", "HELD_OUT")
+        )
+        return {
+            "layers": layers,
+            "options": request.options(TrainOptions),
+            "held_out": held_out,
+            "wanted": request.wanted,
+        }

@@ -1,0 +1,1 @@
+"""The dock that links a plot of embeddings with the map."""

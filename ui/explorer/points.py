@@ -1,0 +1,156 @@
+"""A result layer's numbers and colours, read in the background, and the arithmetic that the explorer does on them."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from qgis.core import (
+    Qgis,
+    QgsExpressionContext,
+    QgsExpressionContextUtils,
+    QgsFeatureRequest,
+    QgsRenderContext,
+    QgsTask,
+    QgsVectorLayer,
+    QgsVectorLayerFeatureSource,
+)
+
+from ..values import floats
+
+EMBEDDING = re.compile(r"(.*(?:emb|pool|hidden))_\d+", re.IGNORECASE)
+NOT_VARIABLES = re.compile(
+    r"(.*_)?(fid|id|objectid|class|runner_up|certainty|misfit|near_edge|member_\d+)", re.IGNORECASE
+)
+BLOCK_ROWS = 500
+HIDDEN = 0
+"""The colour of a feature that the map doesn't draw."""
+
+
+@dataclass(frozen=True)
+class Points:
+    """A row for each feature. `values` has a column for each of `names`; `colours` are ARGB."""
+
+    ids: np.ndarray
+    names: list[str]
+    titles: list[str]
+    values: np.ndarray
+    colours: np.ndarray
+
+    @cached_property
+    def variables(self) -> list[int]:
+        """The columns that describe a place, as against ids, classes and embeddings."""
+        return [
+            i for i, name in enumerate(self.names) if not (EMBEDDING.fullmatch(name) or NOT_VARIABLES.fullmatch(name))
+        ]
+
+    @cached_property
+    def embeddings(self) -> dict[str, list[int]]:
+        """The columns of each embedding, the last written first."""
+        found: dict[str, list[int]] = {}
+        for index, name in enumerate(self.names):
+            if match := EMBEDDING.fullmatch(name):
+                found.setdefault(match[1], []).append(index)
+        return dict(reversed(found.items()))
+
+    @cached_property
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each column's mean and standard deviation."""
+        means = known_mean(self.values)
+        return means, np.sqrt(known_mean(np.square(self.values - means)))
+
+    @cached_property
+    def space(self) -> np.ndarray:
+        """What likeness is measured in: the newest embedding, or else the z-scored variables."""
+        (means, spreads), columns = self.moments, next(iter(self.embeddings.values()), self.variables)
+        centred = self.values[:, columns] - means[columns]
+        if self.embeddings:
+            return centred
+        return np.nan_to_num(centred / np.where(spreads[columns] > 0, spreads[columns], np.inf))
+
+    @cached_property
+    def components(self) -> np.ndarray:
+        """The first two principal components of `space`."""
+        known, found = np.nan_to_num(self.space), np.zeros((len(self.ids), 2), np.float32)
+        axes = np.linalg.eigh(known.T @ known)[1][:, ::-1][:, :2]
+        found[:, : axes.shape[1]] = self.space @ axes
+        return found
+
+    def rows_of(self, ids: list[int]) -> np.ndarray:
+        return np.flatnonzero(np.isin(self.ids, np.array(ids, np.int64)))
+
+    def profile(self, rows: np.ndarray) -> list[tuple[str, float, float, float]]:
+        """Each variable's mean in `rows`, its mean overall, and the gap in standard deviations, widest first."""
+        columns = self.variables or list(range(len(self.names)))
+        means, spreads = (moment[columns] for moment in self.moments)
+        chosen = known_mean(self.values[rows[:: len(rows) // 20_000 + 1]])[columns]
+        gaps = np.nan_to_num((chosen - means) / np.where(spreads > 0, spreads, np.inf))
+        return [
+            (self.titles[columns[i]], chosen[i], means[i], gaps[i]) for i in np.argsort(-np.abs(gaps), kind="stable")
+        ]
+
+    def most_like(self, rows: np.ndarray, count: int) -> np.ndarray:
+        """The other rows that are nearest the mean of `rows`."""
+        distances = np.square(self.space - known_mean(self.space[rows])).sum(axis=1)
+        distances[rows] = np.nan
+        nearest = np.argsort(distances, kind="stable")[:count]
+        return nearest[np.isfinite(distances[nearest])]
+
+
+def known_mean(values: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        return (np.nansum(values, axis=0, dtype=np.float64) / np.isfinite(values).sum(axis=0)).astype(np.float32)
+
+
+class ReadPoints(QgsTask):
+    """Reads a snapshot of a layer, so the layer itself may change or go meanwhile."""
+
+    def __init__(self, layer: QgsVectorLayer) -> None:
+        super().__init__(layer.name(), QgsTask.Flag.CanCancel | QgsTask.Flag.CancelWithoutPrompt | QgsTask.Flag.Hidden)
+        self._source, self._fields = QgsVectorLayerFeatureSource(layer), layer.fields()
+        self._renderer = layer.renderer().clone() if layer.renderer() else None
+        self._context = QgsRenderContext()
+        self._context.setExpressionContext(
+            QgsExpressionContext(QgsExpressionContextUtils.globalProjectLayerScopes(layer))
+        )
+        self.points: Points | None = None
+
+    def run(self) -> bool:
+        fields, renderer, context = self._fields, self._renderer, self._context
+        numeric = [index for index, field in enumerate(fields) if field.isNumeric()]
+        request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry)
+        ids, colours, blocks = [], [], []
+        rows: list[list[object]] = []
+
+        def flush() -> None:
+            columns = list(zip(*rows))
+            blocks.append(np.array([floats(columns[index]) for index in numeric], np.float32).T)
+            rows.clear()
+
+        if renderer is None or not numeric:
+            return False
+        renderer.startRender(context, fields)
+        try:
+            for feature in self._source.getFeatures(request):
+                context.expressionContext().setFeature(feature)
+                symbols = renderer.originalSymbolsForFeature(feature, context)
+                colours.append(symbols[0].color().rgb() if symbols else HIDDEN)
+                ids.append(feature.id())
+                rows.append(feature.attributes())
+                if len(rows) == BLOCK_ROWS:
+                    flush()
+                    if self.isCanceled():
+                        return False
+        finally:
+            renderer.stopRender(context)
+        if rows:
+            flush()
+        if not ids:
+            return False
+        values = np.concatenate(blocks)
+        values[np.isinf(values)] = np.nan
+        names, titles = [fields.at(i).name() for i in numeric], [fields.at(i).displayName() for i in numeric]
+        self.points = Points(np.array(ids, np.int64), names, titles, values, np.array(colours, np.uint32))
+        return self.points.components is not None  # worked out here, off the main thread
