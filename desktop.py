@@ -98,7 +98,7 @@ class Desktop(QObject):
         self._windows[-1].show()
 
     def run_setup(self) -> None:
-        import processing
+        from qgis import processing
 
         processing.execAlgorithmDialog("spatialgnn:setup")
 

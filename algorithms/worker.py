@@ -61,11 +61,11 @@ def _run(request: dict[str, Any]) -> tuple[str, Any]:
         return "error", f"Spatial GNN failed unexpectedly. Please report this:\n{traceback.format_exc()}"
 
 
-def _listen(descriptor: int, requests: queue.SimpleQueue[dict[str, Any]]) -> None:
+def _listen(descriptor: int, inbox: queue.SimpleQueue[dict[str, Any]]) -> None:
     request = {}
     with open(descriptor, encoding="utf-8") as stream:
         for line in stream:
-            requests.put(request := json.loads(line))
+            inbox.put(request := json.loads(line))
     # QGIS has gone, so nobody wants the job in hand, and nobody else will clear its files away.
     if "folder" in request:
         shutil.rmtree(request["folder"], ignore_errors=True)
@@ -77,8 +77,8 @@ def serve() -> None:
     # The pipes move to private descriptors, so that a library's stray print can't corrupt an event, and so that
     # a library which probes stdin as it loads doesn't wait behind our read of it, as it would on Windows.
     channel = _Channel(os.fdopen(os.dup(1), "w", encoding="utf-8"))
-    requests: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(os.dup(0), requests), daemon=True).start()
+    inbox: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(os.dup(0), inbox), daemon=True).start()
     os.dup2(2, 1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     log.addHandler(channel)
@@ -86,7 +86,7 @@ def serve() -> None:
     log.propagate = False
     while True:
         try:
-            request = requests.get(timeout=IDLE_SECONDS)
+            request = inbox.get(timeout=IDLE_SECONDS)
         except queue.Empty:
             sys.stderr.flush()
             os._exit(0)

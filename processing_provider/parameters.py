@@ -124,8 +124,11 @@ def file_output(name: str, label: str, help: str, kinds: str, *, optional: bool 
     return _make(QgsProcessingParameterFileDestination, name, label, help, fileFilter=tr(kinds), optional=optional)
 
 
-def model_output(help: str, *, optional: bool = True) -> Parameter:
-    return file_output("MODEL", "Model", help, MODEL_FILES, optional=optional)
+def model_output(help: str, *, always: bool = False) -> Parameter:
+    """With `always`, a model that is given no file goes to a temporary one, where a chain's next step can find it."""
+    parameter = file_output("MODEL", "Model", help, MODEL_FILES)
+    parameter.setMetadata({"always": always})
+    return parameter
 
 
 def report() -> Parameter:

@@ -24,11 +24,11 @@ MOST_ROWS = 8000
 
 def stability(space: np.ndarray, classes: int, seed: int) -> float:
     """The mean agreement (adjusted Rand) between classes that were found from different random halves of the areas."""
-    random = np.random.default_rng(seed)
-    space = space[random.permutation(len(space))[: 2 * MOST_ROWS]]
+    rng = np.random.default_rng(seed)
+    space = space[rng.permutation(len(space))[: 2 * MOST_ROWS]]
     labels = []
     for turn in range(RESAMPLES):
-        half = np.unique(space[random.permutation(len(space))[: len(space) // 2]], axis=0)
+        half = np.unique(space[rng.permutation(len(space))[: len(space) // 2]], axis=0)
         if len(half) <= classes:
             return np.nan
         labels.append(squared_distances(space, kmeans(half, classes, seed=seed + turn, starts=12)).argmin(axis=1))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from collections.abc import Collection
 
@@ -41,7 +42,10 @@ def cluster(
         )
     as_they_are = options.scale == "None" or (options.scale == "Auto" and all(map(EMBEDDING.search, names)))
     scaling = ScalingOptions(transform="None" if as_they_are else "Z-scores")
-    points = Scaling.fit(values, names, scaling).apply(values, names, scaling.transform, None)
+    fitted = Scaling.fit(values, names, scaling)
+    if "DBSCAN" in options.method:  # to these an extreme row is noise, so it stays where it is
+        fitted = dataclasses.replace(fitted, fences=fitted.fences + [[-np.inf], [np.inf]], reach=fitted.reach + np.inf)
+    points = fitted.apply(values, names, scaling.transform, None)
 
     labels = CLUSTERERS[options.method](points, options)
     classed = labels >= 0

@@ -17,7 +17,7 @@ from .options import ScalingOptions
 
 FENCE_SPANS = 2
 """A value is extreme this many times the span of the ordinary values beyond them."""
-FENCE_NORMS = 1.5
+FENCE_NORMS = 2
 """An area is extreme this many times as far from the mean as the furthest ordinary one."""
 LARGEST = 1e150
 

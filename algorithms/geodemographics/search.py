@@ -20,7 +20,7 @@ from ..graphs.options import Edges
 from .classify import classify
 from .options import METHODS, PAPER_SPACE, ClassifyOptions, SearchOptions
 from .study import Study
-from .trials import Bench, Outcome, Trial, run_locally, run_on_cluster
+from .trials import Bench, Outcome, Trial, one_thread, run_locally, run_on_cluster
 
 MOST_TRIALS = 10_000
 SCORES = ("sed", "clustered", "same_links", "seconds")
@@ -49,10 +49,10 @@ def plan(options: SearchOptions) -> list[dict[str, Any]]:
         methods, space = [{}], parse_space(options.space or PAPER_SPACE)
     total = math.prod(map(len, space.values()))
     if options.search == "Random" and total > options.trials:
-        random = np.random.default_rng(options.base.how.learning.seed)
+        rng = np.random.default_rng(options.base.how.learning.seed)
         drawn: dict[tuple[Any, ...], bool] = {}
         while len(drawn) < options.trials:
-            drawn[tuple(values[random.integers(len(values))] for values in space.values())] = True
+            drawn[tuple(values[rng.integers(len(values))] for values in space.values())] = True
         combinations = list(drawn)
     elif total * len(methods) > MOST_TRIALS:
         raise InputError(f"That is {total * len(methods):,} trials; the limit is {MOST_TRIALS:,}. Use a Random search.")
@@ -159,7 +159,7 @@ def search_designs(
     result = Result({"OUTPUT": Table(columns)}, {}, figures | {"TRIAL_COUNT": len(trials), "RESUMED": resumed})
     if "MODEL" in wanted:
         log.info(f"Fitting the chosen design: {figures['BEST']}")
-        with stage(0.9, 1):
+        with stage(0.9, 1), one_thread(designs[best].how):
             result.files["MODEL"] = classify(features, designs[best], edges=edges).files["MODEL"]
     if "REPORT" in wanted:
         from ..reports.comparison import search_report

@@ -11,16 +11,19 @@ import warnings
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ..feedback import InputError, log
 from ..limits import free_memory
 from ..threads import cores
 from .classify import Embedded
-from .options import ClassifyOptions
+from .methods import method_for
+from .options import ClassifyOptions, MethodOptions
 from .partition import Partition
 from .study import Judge
 
@@ -44,15 +47,24 @@ class Trial:
     options: ClassifyOptions
 
 
+@contextmanager
+def one_thread(options: MethodOptions) -> Iterator[None]:
+    """Sums round differently on more threads, and a trial must score alike wherever it runs."""
+    method_for(options)  # a library can be limited only once it is loaded
+    with threadpool_limits(1):
+        yield
+
+
 def run_trial(bench: Bench, trial: Trial) -> tuple[int, Outcome]:
     """A trial's scores, or why it has none."""
     judge, classes, how = bench.judges[trial.judge], trial.options.classes, trial.options.how
     started = time.perf_counter()
-    log.setLevel(logging.ERROR)  # this process is ours alone, and each trial would repeat the same warnings
+    log.setLevel(logging.ERROR)  # this process only runs trials, and each would repeat the same warnings
     try:
-        embedded = Embedded.fit(bench.values, bench.fields, judge.graph, classes, how)
-        seen = embedded.view, embedded.scaled, judge.graph
-        labels = Partition.fit(*seen, classes, how).apply(*seen).labels
+        with one_thread(how):
+            embedded = Embedded.fit(bench.values, bench.fields, judge.graph, classes, how)
+            seen = embedded.view, embedded.scaled, judge.graph
+            labels = Partition.fit(*seen, classes, how).apply(*seen).labels
     except InputError as error:
         return trial.number, {"problem": str(error)}
     return trial.number, judge.score(labels) | {"seconds": time.perf_counter() - started}
@@ -63,10 +75,7 @@ _bench: list[Bench] = []
 
 def _receive(bench: Bench) -> None:
     """Starts a local process: one thread for each, since there is a process for each core."""
-    from threadpoolctl import threadpool_limits
-
     os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
-    threadpool_limits(1)
     _bench.append(bench)
 
     def die_with_parent() -> None:

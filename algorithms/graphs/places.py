@@ -55,7 +55,11 @@ class Places:
 
     @classmethod
     def of(cls, features: Features) -> Places:
-        everything = geometries_of(features)
+        return cls.at(features, geometries_of(features))
+
+    @classmethod
+    def at(cls, features: Features, everything: np.ndarray) -> Places:
+        """From the layer's geometries, already parsed."""
         rows = np.flatnonzero(shapely.is_geometry(everything))
         if len(rows) < len(features):
             log.warning(f"{len(features) - len(rows):,} features have no geometry, so they get no result.")

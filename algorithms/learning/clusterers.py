@@ -73,9 +73,9 @@ def _ward(points: np.ndarray, options: ClusterOptions) -> Labeller:
 
 def _bagged(points: np.ndarray, options: ClusterOptions) -> Labeller:
     """Leisch (1999): k-means on bootstrap samples, then Ward on all their centres."""
-    random, centres = np.random.default_rng(options.learning.seed), []
+    rng, centres = np.random.default_rng(options.learning.seed), []
     for bag in range(BAGS):
-        rows = points[random.integers(len(points), size=min(len(points), MOST_ROWS))]
+        rows = points[rng.integers(len(points), size=min(len(points), MOST_ROWS))]
         count = min(max(BAG_CENTRES, 2 * (options.classes or 0)), len(np.unique(rows, axis=0)))
         centres.append(kmeans(rows, count, seed=options.learning.seed + bag, starts=1))
     leaves = np.concatenate(centres)

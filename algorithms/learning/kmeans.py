@@ -126,7 +126,7 @@ def candidates(points: np.ndarray, classes: int, *, seed: int, starts: int = 100
     """
     middle = points.mean(axis=0)
     points = np.ascontiguousarray(points - middle, np.float32)
-    random = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     size = max(SAMPLE_ROWS, 100 * classes)
     least = 2 if len(points) >= 10 * classes else 1
 
@@ -141,12 +141,12 @@ def candidates(points: np.ndarray, classes: int, *, seed: int, starts: int = 100
         return run(rows, rows[chosen], len(rows) // 1000)
 
     if len(points) <= size:
-        outcomes = in_parallel(lambda draws: begin(points, draws), random.random((starts, classes)))
+        outcomes = in_parallel(lambda draws: begin(points, draws), rng.random((starts, classes)))
     else:
         # Samples differ between groups of starts, and are judged on a common, larger one, so no sample's quirk wins.
-        samples = [points[np.sort(random.choice(len(points), size, replace=False))] for _ in range(FINALISTS)]
+        samples = [points[np.sort(rng.choice(len(points), size, replace=False))] for _ in range(FINALISTS)]
         judge = points[:: len(points) // (8 * size) + 1]
-        draws = random.random((starts, classes))
+        draws = rng.random((starts, classes))
         tried = in_parallel(lambda start: begin(samples[start % FINALISTS], draws[start])[1], range(starts))
         outcomes = in_parallel(lambda centres: run(judge, centres, len(judge)), tried)
     outcomes.sort(key=lambda outcome: outcome[0])

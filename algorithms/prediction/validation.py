@@ -87,7 +87,7 @@ class Folds:
 
     def importance(self, rung: Rung, validation: Validation) -> np.ndarray:
         """How far the held-out score falls when each variable is shuffled over the map."""
-        random, scaled = np.random.default_rng(0), rung.scaled.astype(np.float32)
+        rng, scaled = np.random.default_rng(0), rung.scaled.astype(np.float32)
         used = int(np.clip(IMPORTANCE_VALUES / scaled.size, 1, self.count))
         predictors = [(rung.predictor(validation.fits[fold]), self.rows[self.held_out(fold)]) for fold in range(used)]
         target = np.concatenate([self.target[self.held_out(fold)] for fold in range(used)])
@@ -97,7 +97,7 @@ class Folds:
 
         whole, falls = scored(), []
         for column in range(scaled.shape[1]):
-            scaled[:, column] = random.permutation(scaled[:, column])
+            scaled[:, column] = rng.permutation(scaled[:, column])
             falls.append(whole - scored())
             scaled[:, column] = rung.scaled[:, column]
         return np.array(falls)

@@ -14,12 +14,12 @@ from .options import JoiningOptions, NetworkOptions
 def export_streets(
     features: Features, options: NetworkOptions = NetworkOptions(), joining: JoiningOptions = JoiningOptions()
 ) -> Result:
-    """Every segment becomes an edge each way, and nodes are numbered as `streetgraph` numbers them."""
-    network, graph = build_network(features, options, joining), nx.MultiDiGraph(simplified=True)
+    """Each segment is an edge each way, and nodes have the numbers that `streetgraph` gives. OSMnx wants text."""
+    network, graph = build_network(features, options, joining), nx.MultiDiGraph(simplified="True")
     for number, ((x, y), streets) in enumerate(
         zip(network.ground.wrap(network.xy).tolist(), network.streets.tolist()), 1
     ):
-        graph.add_node(number, x=x, y=y, street_count=streets)
+        graph.add_node(number, x=str(x), y=str(y), street_count=str(streets))
     lines = network.lines()
     courses = zip(*(shapely.to_wkt(each, rounding_precision=-1) for each in (lines, shapely.reverse(lines))))
     for number, (ends, length, both) in enumerate(
@@ -28,6 +28,11 @@ def export_streets(
         for backward, course in enumerate(both):
             # OSMnx pairs the two directions of a street by their osmid.
             graph.add_edge(
-                ends[backward], ends[1 - backward], osmid=number, oneway=False, length=length, geometry=course
+                ends[backward],
+                ends[1 - backward],
+                osmid=str(number),
+                oneway="False",
+                length=str(length),
+                geometry=course,
             )
     return Result(files={"OUTPUT": graphml.write(graph, features.crs)}, figures={"LINKS": graph.number_of_edges()})

@@ -126,7 +126,10 @@ def _dissolve(pieces: Pieces, ground: Ground) -> tuple[StreetNetwork, np.ndarray
     groups = connected(len(used), ends[::2], ends[1::2])
     leaders = np.zeros(groups.max() + 1, np.int64)
     leaders[groups[::-1]] = np.arange(len(used))[::-1]
-    stops[leaders[np.bincount(groups, stops) == 0]] = True  # a ring on its own keeps one junction
+    # A ring on its own keeps one junction; or, if it is two streets between the same two points, those points.
+    drawn = np.isin(used, pieces.line_ends, kind="table")
+    stops |= drawn & ((np.bincount(groups, stops) == 0) & (np.bincount(groups, drawn) == 2))[groups]
+    stops[leaders[np.bincount(groups, stops) == 0]] = True
     steps = np.empty(len(ends) // 2, np.int64)
     _walk(ends, starts, exits, stops, steps)
 

@@ -22,6 +22,8 @@ class Pieces:
     tails: np.ndarray
     heads: np.ndarray
     owners: np.ndarray
+    line_ends: np.ndarray
+    """The nodes at which lines were drawn to start or finish."""
     crossings: int
     """How often two pieces cross with no node there."""
 
@@ -103,7 +105,9 @@ def join(
     merged = _merge(xy, *snapped)
     tails, heads = merged[tails], merged[heads]
     real = tails != heads
-    return Pieces(xy, tails[real], heads[real], owners[starts[parents[real]]], int(crosses.sum()))
+    return Pieces(
+        xy, tails[real], heads[real], owners[starts[parents[real]]], merged[nodes[is_end]], int(crosses.sum())
+    )
 
 
 def _cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:

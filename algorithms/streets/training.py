@@ -60,12 +60,12 @@ def fit_encoder(
     corpus: Corpus, cities: list[np.ndarray], options: EncoderOptions, steps: int, seed: int
 ) -> tuple[Encoder, np.ndarray]:
     """An encoder trained on the ego-graphs listed in `cities`, equally often from each list; and its loss curve."""
-    random = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
 
     def draw(count: int) -> np.ndarray:
         each = -(-count // len(cities))
-        drawn = [random.choice(city, each, replace=len(city) < each) for city in cities]
-        return random.permutation(np.concatenate(drawn))[:count]
+        drawn = [rng.choice(city, each, replace=len(city) < each) for city in cities]
+        return rng.permutation(np.concatenate(drawn))[:count]
 
     def losses() -> Iterator[Tensor]:
         while True:

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from qgis.core import (
@@ -28,7 +26,7 @@ from ...ui.values import is_null
 from ..engine.client import Worker
 from ..monitor import Monitor
 from ..outputs import destinations
-from ..outputs.addresses import Address, FileAddress, addresses_of
+from ..outputs.addresses import Address, FileAddress, absolute, addresses_of
 from ..outputs.files import check_width
 from .source import Source
 
@@ -70,8 +68,8 @@ class Request:
                 each = [tool.parameterAsLayerList({name: item}, name, context) or [item] for item in given]
                 self.sources[name] = [self._open(name, layer, context) for layers in each for layer in layers]
             elif kind == "file":
-                self.values[name] = os.path.abspath(os.path.expanduser(str(value)))
-                self._addresses.append(FileAddress(path := Path(self.values[name])))
+                self.values[name] = str(path := absolute(str(value)))
+                self._addresses.append(FileAddress(path))
                 if not path.exists():
                     raise InputError(f"There is nothing at '{path}'. Check {name}.")
             elif name in settings:

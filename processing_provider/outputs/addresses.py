@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -26,6 +25,12 @@ CONTAINERS = (".gpkg", ".sqlite", ".db")
 """Files that hold several layers, each of which can be replaced alone."""
 COMPANIONS = ({".shp", ".shx", ".dbf", ".prj", ".cpg", ".qix", ".sbn", ".sbx", ".qpj"}, {".tab", ".dat", ".map", ".id"})
 """Extensions whose files, under one name, make up one layer."""
+
+
+def absolute(path: str) -> Path:
+    """As the system reads it: after a link, .. is the parent of what the link points at."""
+    given = Path(path).expanduser()
+    return given.parent.resolve() / given.name
 
 
 def same_file(first: Path, second: Path) -> bool:
@@ -127,7 +132,7 @@ def parse_destination(text: str) -> Address:
         path, _, layer = uri.partition("|layername=")
     if path.upper().startswith("PG:") or path.startswith("/vsi") or "|" in path:
         raise InputError("Write to a plain file, a GeoPackage layer or an address that starts with postgres://.")
-    file = Path(os.path.abspath(os.path.expanduser(path)))
+    file = absolute(path)
     return FileAddress(file, layer if file.suffix.lower() in CONTAINERS else "")
 
 
@@ -157,7 +162,7 @@ def _source_addresses(provider: str, source: str) -> Iterator[Address]:
         uri.setDataSource(schema, table, "")
         yield TableAddress("postgres", uri.uri(False))
     elif parts.get("path"):
-        path, layer = Path(os.path.abspath(parts["path"])), parts.get("layerName") or ""
+        path, layer = absolute(parts["path"]), parts.get("layerName") or ""
         if path.is_dir():  # a folder of Shapefiles
             yield from (FileAddress(file) for file in path.glob("*.shp") if layer in ("", file.stem))
         if path.suffix.lower() in CONTAINERS and not layer and path.is_file():

@@ -21,7 +21,7 @@ from qgis.core import (
 )
 
 from ...algorithms.feedback import InputError, listed
-from .addresses import CONTAINERS, Address, FileAddress, layers_in, parse_destination
+from .addresses import CONTAINERS, Address, FileAddress, absolute, layers_in, parse_destination
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,12 @@ def resolve(
         title, project, value = value.destinationName or title, value.destinationProject, value.sink
     if isinstance(value, QgsProperty):
         value = value.valueAsString(context.expressionContext())[0]
-    if not value:
+    if not value and not definition.metadata().get("always"):
         return None
-    text = str(value)
+    text = str(value or QgsProcessing.TEMPORARY_OUTPUT)
     if not isinstance(definition, QgsProcessingParameterFeatureSink):
         path = QgsProcessingParameters.parameterAsFileOutput(definition, text, context)
-        return Destination(name, False, FileAddress(Path(os.path.abspath(os.path.expanduser(path)))))
+        return Destination(name, False, FileAddress(absolute(path)))
     if text == QgsProcessing.TEMPORARY_OUTPUT or text.startswith("memory:"):
         return Destination(name, True, None, title, project)
     address = parse_destination(text)

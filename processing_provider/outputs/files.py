@@ -11,7 +11,7 @@ from typing import Any
 from qgis.core import (
     Qgis,
     QgsCoordinateTransformContext,
-    QgsLayerMetadata,
+    QgsFeatureRequest,
     QgsVectorFileWriter,
     QgsVectorLayer,
 )
@@ -46,7 +46,11 @@ def verify(layer: QgsVectorLayer, rows: Rows, place: str) -> None:
     """Read back what was written, since a failure as a file closes isn't reported at all."""
     if not rows.count:
         return
-    if not layer.isValid() or layer.featureCount() != rows.count or layer.fields().count() < rows.fields.count():
+    count = layer.featureCount() if layer.isValid() else 0
+    if layer.dataProvider() and layer.dataProvider().storageType() in ("FlatGeobuf", "ESRI Shapefile"):
+        # Their headers give the count that was intended, even when the rows are cut short.
+        count = sum(1 for _ in layer.getFeatures(QgsFeatureRequest().setNoAttributes()))
+    if count != rows.count or layer.fields().count() < rows.fields.count():
         raise InputError(f"Writing {place} failed: not every row and field arrived. Is the disk full?")
 
 
@@ -61,8 +65,9 @@ def check_width(count: int, suffix: str, place: str) -> None:
 def _layer_options(rows: Rows, suffix: str, place: str) -> list[str]:
     names = rows.fields.names()
     if suffix in CONTAINERS:
-        # A field called fid becomes the key if it can. Otherwise the key takes another name, and the field stays.
-        key = next((name for name in names if name.lower() == "fid" and rows.can_be_key(name)), unused("fid", names))
+        # A first field called fid becomes the key if it can. Otherwise the key takes another name, and the field stays:
+        # QGIS would shift the other fields' values if the key were among them.
+        key = names[0] if names[0].lower() == "fid" and rows.can_be_key(names[0]) else unused("fid", names)
         return [f"FID={key}", f"GEOMETRY_NAME={unused('geom', names)}"] + ["LAUNDER=NO"] * (suffix != ".gpkg")
     if suffix == ".shp" and (longest := rows.longest_text())[0] > LONGEST_SHAPEFILE_TEXT:
         raise InputError(
@@ -73,7 +78,7 @@ def _layer_options(rows: Rows, suffix: str, place: str) -> list[str]:
     return ["GEOMETRY=AS_WKT"] * (suffix == ".csv" and rows.wkb_type != Qgis.WkbType.NoGeometry)
 
 
-def write_layer(path: Path, name: str, rows: Rows, metadata: QgsLayerMetadata, monitor: Monitor, place: str) -> str:
+def write_layer(path: Path, name: str, rows: Rows, monitor: Monitor, place: str) -> str:
     """Write a layer, to a new file or beside the layers of an existing one. Returns its address."""
     suffix = path.suffix.lower()
     check_width(rows.fields.count(), suffix, place)
@@ -81,7 +86,6 @@ def write_layer(path: Path, name: str, rows: Rows, metadata: QgsLayerMetadata, m
     options.driverName = QgsVectorFileWriter.driverForExtension(suffix)
     options.fileEncoding, options.layerName = "UTF-8", name
     options.layerOptions = _layer_options(rows, suffix, place)
-    options.saveMetadata, options.layerMetadata = suffix == ".gpkg", metadata
     if path.exists():
         options.actionOnExistingFile = QgsVectorFileWriter.ActionOnExistingFile.CreateOrOverwriteLayer
     context = QgsCoordinateTransformContext()

@@ -9,7 +9,6 @@ from typing import Any
 from qgis.core import (
     Qgis,
     QgsDataSourceUri,
-    QgsLayerMetadata,
     QgsProviderConnectionException,
     QgsProviderRegistry,
     QgsVectorLayerExporter,
@@ -40,10 +39,10 @@ class StagedTable:
         else:
             self._connection, self._schema, self._name = address.connect(), address.locate()[1], address.table
 
-    def write(self, rows: Rows, metadata: QgsLayerMetadata, monitor: Monitor) -> None:
+    def write(self, rows: Rows, monitor: Monitor) -> None:
         address, place = self._address, str(self._address)
         if isinstance(address, FileAddress):
-            write_layer(address.path, self._staged, rows, metadata, monitor, place)
+            write_layer(address.path, self._staged, rows, monitor, place)
             self.uri = f"{address.path}|layername={self._name}"
             return
         uri, names = QgsDataSourceUri(address.uri), rows.fields.names()

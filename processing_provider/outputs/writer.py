@@ -53,8 +53,10 @@ class Finish(QgsProcessingLayerPostProcessorInterface):
             layer.setCustomProperty(MODEL_PROPERTY, self._model)
 
     def store(self, uri: str) -> None:
-        if self._style and (layer := open_layer(uri)).isSpatial():
-            self.apply(layer)
+        """Keep them in the GeoPackage too, for when the layer is next opened."""
+        self.apply(layer := open_layer(uri))
+        layer.saveDefaultMetadata()
+        if layer.isSpatial() and (self._style or self._aliases):
             store_style(layer)
 
     def postProcessLayer(self, layer: QgsMapLayer, context: Any, feedback: QgsProcessingFeedback) -> None:
@@ -136,10 +138,10 @@ class Writer:
     def _stage_layer(self, name: str, address: FileAddress | TableAddress, rows: Rows) -> None:
         if isinstance(address, TableAddress) or (address.layer and address.path.exists()):
             self._tables[name] = StagedTable(address)
-            self._tables[name].write(rows, self._metadata, self._monitor)
+            self._tables[name].write(rows, self._monitor)
             return
         staged, layer = self._staged(address.path).path, address.layer or address.path.stem
-        uri = write_layer(staged, layer, rows, self._metadata, self._monitor, str(address))
+        uri = write_layer(staged, layer, rows, self._monitor, str(address))
         if staged.suffix.lower() == ".gpkg":
             Finish(rows, self._metadata, self._model).store(uri)
 

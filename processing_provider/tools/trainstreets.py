@@ -33,7 +33,7 @@ class TrainStreets(Tool):
         yield declare.text("LEVEL_FIELD", "Level field", declare.LEVEL_HELP)
 
     def outputs(self) -> Iterator[declare.Parameter]:
-        yield declare.model_output("For 'Embed streets'.")
+        yield declare.model_output("For 'Embed streets'.", always=True)
         yield declare.report()
 
     def arguments(self, request: Request) -> dict[str, Any]:

@@ -26,6 +26,8 @@ from . import Fitted, State, View
 SLOPE = 0.02
 SHORT_STEPS, SHORT_RATE, SHORT_BATCH = 150, 1e-3, 512
 PAPER_RATE, PAPER_BATCH = 1e-4, 1024
+BATCHES_AHEAD = 100
+"""Batches go to the device so many at a time, so that it doesn't wait at each step."""
 LINKS_PER_AREA = 0.3
 """What one of the paper's batches keeps on London."""
 HEADROOM = 2.5
@@ -75,43 +77,47 @@ class Nagae(nn.Module):
 
 
 def _paper_batches(
-    graph: Graph, size: int, random: np.random.Generator, device: torch.device
+    graph: Graph, size: int, rng: np.random.Generator, device: torch.device
 ) -> Iterator[tuple[Tensor, Links]]:
     """GraphSAINT's node sampler: areas drawn in proportion to their degree, and every link among them."""
     place = np.full(len(graph), -1)
     while True:
-        areas = np.unique(graph.sources[random.integers(len(graph.targets), size=size)])
-        place[areas] = np.arange(len(areas))
-        links = ranges(graph.starts[areas], graph.degrees[areas])
-        links = links[place[graph.targets[links]] >= 0]
-        ends = (tensor(place[end[links]], device) for end in (graph.sources, graph.targets))
-        yield tensor(areas, device), Links(*ends)
-        place[areas] = -1
+        parts = []
+        for _ in range(BATCHES_AHEAD):
+            areas = np.unique(graph.sources[rng.integers(len(graph.targets), size=size)])
+            place[areas] = np.arange(len(areas))
+            links = ranges(graph.starts[areas], graph.degrees[areas])
+            links = links[place[graph.targets[links]] >= 0]
+            parts += [areas, place[graph.sources[links]], place[graph.targets[links]]]
+            place[areas] = -1
+        moved = tensor(np.concatenate(parts), device).split([len(part) for part in parts])
+        for first in range(0, len(moved), 3):
+            yield moved[first], Links(*moved[first + 1 : first + 3])
 
 
 def _short_batches(
-    graph: Graph, size: int, steps: int, random: np.random.Generator, device: torch.device
+    graph: Graph, size: int, steps: int, rng: np.random.Generator, device: torch.device
 ) -> Iterator[tuple[Tensor, Links]]:
     """Mostly lone areas, and a fixed share of neighbouring pairs, whatever the layer's size."""
     pairs = int(size * LINKS_PER_AREA / 2) if len(graph.targets) else 0
     paired = torch.arange(2 * pairs, device=device)
     links = Links(paired, paired.roll(pairs))
     while True:
-        drawn = random.integers(max(len(graph.targets), 1), size=(min(steps, 1000), pairs))
-        lone = random.integers(len(graph), size=(len(drawn), size - 2 * pairs))
+        drawn = rng.integers(max(len(graph.targets), 1), size=(min(steps, 1000), pairs))
+        lone = rng.integers(len(graph), size=(len(drawn), size - 2 * pairs))
         for areas in tensor(np.hstack([graph.sources[drawn], graph.targets[drawn], lone]), device):
             yield areas, links
 
 
 @torch.no_grad()
-def _start_linear(network: Nagae, sample: Tensor, axes: np.ndarray, random: np.random.Generator) -> None:
+def _start_linear(network: Nagae, sample: Tensor, axes: np.ndarray, rng: np.random.Generator) -> None:
     """Start the network as a random rotation of the principal components: the best that a linear one could be.
 
     From random weights it takes thousands of steps to get that far, and each seed gets there differently.
     """
 
     def rotation(outputs: int, inputs: int) -> Tensor:
-        turn = np.linalg.qr(random.standard_normal((max(outputs, inputs), min(outputs, inputs))))[0]
+        turn = np.linalg.qr(rng.standard_normal((max(outputs, inputs), min(outputs, inputs))))[0]
         return tensor(turn if outputs >= inputs else turn.T, sample.device)
 
     def carry(weight: Tensor, values: Tensor, copies: int = 1) -> None:
@@ -179,17 +185,17 @@ def fit(scaled: np.ndarray, graph: Graph, classes: int, options: MethodOptions) 
         schedule = Schedule(design.epochs, steps, rate, cycle=False, patience=design.patience)
 
     def learn(device: torch.device) -> Fitted:
-        random, values = np.random.default_rng(options.learning.seed), tensor(scaled, device)
+        rng, values = np.random.default_rng(options.learning.seed), tensor(scaled, device)
         network, sample = Nagae(scaled.shape[1], design).to(device), values[:: len(values) // 30_000 + 1]
         if short:
             axes = principal_axes(scaled, min(design.first_width, design.width))
-            _start_linear(network, sample[:: len(sample) // 4000 + 1], axes, random)
-            batches = _short_batches(graph, size, schedule.epochs * schedule.steps, random, device)
+            _start_linear(network, sample[:: len(sample) // 4000 + 1], axes, rng)
+            batches = _short_batches(graph, size, schedule.epochs * schedule.steps, rng, device)
         else:
             bound = (6 / (design.heads + design.width)) ** 0.5  # Glorot's, as the published code has it
             for layer in network.attend:
                 nn.init.uniform_(layer.get_parameter("attention"), -bound, bound)
-            batches = _paper_batches(graph, size, random, device)
+            batches = _paper_batches(graph, size, rng, device)
         losses = (functional.mse_loss(network(batch := values[areas], links), batch) for areas, links in batches)
         curve = train(network, losses, schedule)
         if short:

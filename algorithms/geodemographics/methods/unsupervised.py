@@ -22,7 +22,7 @@ MOST_WALKS = 50_000
 """Walks in one step of training. On a smaller layer, one starts from every area."""
 
 
-def random_walks(graph: Graph, starts: np.ndarray, options: RivalOptions, random: np.random.Generator) -> np.ndarray:
+def random_walks(graph: Graph, starts: np.ndarray, options: RivalOptions, rng: np.random.Generator) -> np.ndarray:
     """A row of areas for each start, following links in proportion to their weight. An island's walk stays put.
 
     Turning back is 1/p as likely, and moving away from the last area's neighbours 1/q (Grover & Leskovec 2016).
@@ -37,24 +37,24 @@ def random_walks(graph: Graph, starts: np.ndarray, options: RivalOptions, random
         while len(waiting):
             here, last = walks[waiting, step - 1], walks[waiting, max(step - 2, 0)]
             first, end = graph.starts[here], graph.starts[here + 1]
-            drawn = reach[first] + random.random(len(here)) * (reach[end] - reach[first])
+            drawn = reach[first] + rng.random(len(here)) * (reach[end] - reach[first])
             there = graph.targets[np.clip(np.searchsorted(reach, drawn, "right") - 1, first, end - 1)]
             walks[waiting, step] = there
             pairs = last.astype(np.int64) * len(graph) + there
             kinds = np.where(there == last, 0, 2 - (keys[np.searchsorted(keys, pairs) % len(keys)] == pairs))
-            waiting = waiting[(random.random(len(here)) * odds.max() > odds[kinds]) & (step > 1)]
+            waiting = waiting[(rng.random(len(here)) * odds.max() > odds[kinds]) & (step > 1)]
     return walks
 
 
 def walk_pairs(graph: Graph, options: MethodOptions, device: torch.device) -> Iterator[Tensor]:
     """Endless batches of three rows: an area, one from later in a walk from it, and a random one."""
-    random = np.random.default_rng(options.learning.seed)
+    rng = np.random.default_rng(options.learning.seed)
     while True:
-        starts = np.sort(random.permutation(len(graph))[:MOST_WALKS])
-        walks = random_walks(graph, starts, options.rivals, random)
+        starts = np.sort(rng.permutation(len(graph))[:MOST_WALKS])
+        walks = random_walks(graph, starts, options.rivals, rng)
         # One set of walks serves a batch for each of its steps.
-        others = random.integers(len(graph), size=walks[:, 1:].T.shape)
-        later = random.permuted(walks[:, 1:], axis=1).T
+        others = rng.integers(len(graph), size=walks[:, 1:].T.shape)
+        later = rng.permuted(walks[:, 1:], axis=1).T
         yield from tensor(np.stack([np.broadcast_to(starts, later.shape), later, others], axis=1), device)
 
 

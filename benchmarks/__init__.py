@@ -1,0 +1,1 @@
+"""Times and scores the tools beside their peers. docs/benchmarks.md shows the results."""

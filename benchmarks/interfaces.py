@@ -1,0 +1,86 @@
+"""Every tool, small and large, through each way of running it. Reading, writing and reports count."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+from ..algorithms.about import ROOT
+from ..scripts import screen
+from .layers import reference, scratch
+from .measure import table, tool, warm
+
+SAMPLES = ROOT / "resources" / "samples"
+
+
+def _runs(
+    areas: str, pattern: str, target: str, streets: str, counts: dict[str, object], out: Path
+) -> list[tuple[str, dict]]:
+    """In an order that lets later tools read earlier ones' outputs."""
+    layer, page, model, classes = out / "layer.gpkg", out / "report.html", out / "m.safetensors", out / "classes.gpkg"
+    variables, junctions = (
+        {"INPUT": areas, "FIELD_PATTERN": pattern},
+        {"INPUT": streets, "JUNCTIONS": out / "junctions.gpkg"},
+    )
+    return [
+        ("buildgraph", {"INPUT": areas, "OUTPUT": layer}),
+        ("streetgraph", junctions | {"SEGMENTS": layer}),
+        ("exportweights", {"INPUT": areas, "OUTPUT": out / "w.gal"}),
+        ("importweights", {"INPUT": areas, "FILE": out / "w.gal", "OUTPUT": layer}),
+        ("spatiallag", variables | {"OUTPUT": layer}),
+        ("prepare", counts | {"OUTPUT": layer, "REPORT": page}),
+        ("classify", variables | {"OUTPUT": classes, "MODEL": model, "REPORT": page}),
+        ("applymodel", {"INPUT": areas, "MODEL": model, "OUTPUT": layer}),
+        ("evaluate", variables | {"INPUT": classes, "CLASS_FIELDS": "class", "OUTPUT": layer, "REPORT": page}),
+        ("chooseclasses", variables | {"OUTPUT": layer, "REPORT": page}),
+        ("searchdesigns", variables | {"OUTPUT": layer, "MODEL": model, "REPORT": page}),
+        ("cluster", variables | {"OUTPUT": layer, "REPORT": page}),
+        ("predict", variables | {"TARGET": target, "OUTPUT": layer, "REPORT": page}),
+        ("trainstreets", {"LAYERS": [streets], "MODEL": model, "REPORT": page}),
+        ("embedstreets", junctions | {"OUTPUT": layer, "REPORT": page}),
+        ("streetmetrics", junctions),
+    ]
+
+
+def _small() -> list[tuple[str, dict]]:
+    counties, streets, out = str(SAMPLES / "midwest_counties.gpkg"), str(SAMPLES / "coquimbo_streets.gpkg"), scratch()
+    counts = {"INPUT": counties, "TABLES": [SAMPLES / "midwest_counts.csv"]}
+    chained = {"output": out / "layer.gpkg", "report": out / "report.html"}
+    zones = {"INPUT": SAMPLES / "coquimbo_zones.gpkg", "FIELDS": "density", "STREETS": streets}
+    return [
+        *_runs(counties, "pct_*", "pct_college", streets, counts, out),
+        ("counts_to_classes", counts | chained),
+        ("classify_with_street_form", zones | chained),
+    ]
+
+
+def _large() -> list[tuple[str, dict]]:
+    counts, out = {"INPUT": reference("se_england_lsoa_2011"), "LOOKUP": reference("oac2011_u_variables")}, scratch()
+    (out / "large").mkdir(exist_ok=True)
+    runs = _runs(reference("london_2021_rates"), "ts*", "ts0040002", reference("porto"), counts, out / "large")
+    return [*runs, ("counts_to_classes", counts | {"output": out / "layer.gpkg", "report": out / "report.html"})]
+
+
+def interfaces() -> str:
+    small, large = _small(), _large()
+    rows = {
+        name: [f"`{name}`", warm(name, **inputs), tool(name, **inputs).seconds, "", "", "", ""]
+        for name, inputs in small
+    }
+    for name, inputs in large:
+        run = tool(name, **inputs)
+        rows[name][3:5] = run.seconds, run.gigabytes
+    given = json.loads(json.dumps(large, default=str))
+    for name, (elapsed, stall) in screen.run_desktop(
+        Path(__file__).with_name("in_desktop.py"), given, seconds=1200
+    ).items():
+        rows[name][5:] = elapsed, f"{1000 * stall:.0f}"
+    head = [
+        "tool",
+        "samples, warm",
+        "samples, `qgis_process`",
+        "large, `qgis_process`",
+        "its peak GB",
+        "large, desktop",
+    ]
+    return table([*head, "longest stall, ms"], list(rows.values()))

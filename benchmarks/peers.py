@@ -1,0 +1,168 @@
+"""Each step's computation beside the libraries that do the same, from geometries in memory."""
+
+from __future__ import annotations
+
+import bz2
+import tracemalloc
+from collections.abc import Callable, Iterator
+
+import geopandas
+import igraph
+import libpysal
+import networkx as nx
+import numpy as np
+import osmnx as ox
+import pygeoda
+import torch
+import torch_geometric.nn as pyg
+from sklearn.cluster import KMeans
+
+from .. import algorithms as sg
+from ..algorithms.geodemographics import scores
+from ..algorithms.geodemographics.methods import sfcm
+from ..algorithms.geodemographics.study import Study
+from ..algorithms.graphs.build import build
+from ..algorithms.graphs.places import Places
+from ..algorithms.learning import layers
+from ..algorithms.learning.kmeans import kmeans, squared_distances
+from ..algorithms.streets.centrality import centrality, simple_graph
+from ..algorithms.streets.egos import ego_graphs
+from ..algorithms.streets.measures import Form
+from ..algorithms.streets.model import StreetModel
+from ..algorithms.streets.network import build_network
+from ..algorithms.streets.typology import embed_junctions
+from . import gae_recipe
+from .layers import read, reference, scratch
+from .measure import ratio, seconds, table
+
+Case = tuple[str, Callable[[], object], str, float]
+"""The work, our way of doing it, the peer, and the peer's seconds."""
+CPU = torch.device("cpu")
+
+
+def _graphs() -> Iterator[Case]:
+    """Both sides start from parsed polygons in the national grid."""
+    frame = geopandas.read_file(reference("london_oa_2011"), columns=[]).to_crs(27700)
+    features, peer = sg.layer(frame.geometry, frame.crs), libpysal.graph.Graph
+
+    def ours(**settings: object) -> Callable[[], object]:
+        return lambda: build(features, Places.at(features, frame.geometry.to_numpy()), sg.GraphOptions.of(**settings))
+
+    yield (
+        "Queen, `london_oa_2011`",
+        ours(graph="Queen"),
+        "libpysal",
+        seconds(lambda: peer.build_contiguity(frame, rook=False)),
+    )
+    yield (
+        "the same",
+        ours(graph="Queen"),
+        "pygeoda, with its loading",
+        seconds(lambda: pygeoda.queen_weights(pygeoda.open(frame))),
+    )
+    loaded = pygeoda.open(frame)
+    yield "the same", ours(graph="Queen"), "pygeoda, once loaded", seconds(lambda: pygeoda.queen_weights(loaded))
+    yield "KNN8", ours(graph="KNN"), "libpysal", seconds(lambda: peer.build_knn(frame.centroid, 8))
+    band = seconds(lambda: peer.build_distance_band(frame.centroid, 2099), 1)
+    yield "the 2,099 m band", ours(graph="Distance", distance=2099.0), "libpysal", band
+
+
+def _classes() -> Iterator[Case]:
+    path = reference("london_2021_rates")
+    study, options = Study.of(read(path, numbers="ts")), sg.ClassifyOptions.of(method="SFCM").how
+    z, graph = study.z_scores, study.graph(sg.GraphOptions(), None)
+    full = seconds(lambda: KMeans(8, n_init=100, random_state=0).fit(z), 1)
+    yield "k-means, 100 starts, `london_2021_rates`", lambda: kmeans(z, 8, seed=0), "scikit-learn", full
+    yield "SFCM", lambda: sfcm.fit(z, graph, 8, options), "scikit-learn's k-means (no peer has SFCM)", full
+    labels = squared_distances(z, kmeans(z, 8, seed=0)).argmin(axis=1)
+    weights = pygeoda.queen_weights(pygeoda.open(geopandas.GeoDataFrame(geometry=study.places.geometries)))
+    joins = seconds(lambda: [pygeoda.local_joincount(weights, ((labels == c) * 1.0).tolist()) for c in range(8)], 1)
+    yield (
+        "SED and local join counts, 8 classes",
+        lambda: (scores.sed(z, labels), scores.clustered(graph, labels)),
+        "pygeoda",
+        joins,
+    )
+
+    values, index, around = torch.randn(len(z), 60), sg.to_pyg(graph).edge_index, layers.Neighbourhood(graph, CPU)
+    lengths, gine, gin = torch.rand(index.shape[1], 1), layers.GINE(60, 60), layers.GIN(60, 60)
+    gat, gcn, sage = layers.GAT(60, 60, 2, concat=True), layers.GCN(60, 60), layers.SAGE(60, 60)
+    for name, ours, theirs, extra in (
+        ("GAT", lambda: gat(values, around.links), pyg.GATConv(60, 60, 2), ()),
+        ("GINE", lambda: gine(values, around.links, lengths), pyg.GINEConv(gine.nn, edge_dim=1), (lengths,)),
+        ("GCN", lambda: gcn(values, around), pyg.GCNConv(60, 60, cached=True), ()),
+        ("GraphSAGE", lambda: sage(values, around), pyg.SAGEConv(60, 60), ()),
+        ("GIN", lambda: gin(values, around), pyg.GINConv(gine.nn), ()),
+    ):
+        with torch.no_grad():
+            peer = seconds(lambda layer=theirs, extra=extra: layer(values, index, *extra))
+        yield f"one pass of a {name} layer over London", torch.no_grad()(ours), "PyG's layer", peer
+
+
+def _streets() -> Iterator[Case]:
+    city, xml = read(reference("columbus"), text=["highway"]), scratch() / "columbus.osm"
+    with bz2.open(reference("columbus_roads")) as source:
+        xml.write_bytes(source.read())
+    whole = seconds(lambda: ox.graph_from_xml(xml, retain_all=True), 1)
+    parsing = seconds(lambda: ox._osm_xml._overpass_json_from_xml(xml, "utf-8"), 1)
+    yield "street graph, `columbus`", lambda: build_network(city), "OSMnx, less its XML parsing", whole - parsing
+
+    network, graph, model, encoder = (
+        build_network(city),
+        gae_recipe.street_network(city),
+        StreetModel.load(),
+        gae_recipe.Encoder(),
+    )
+    everyone, ours = np.arange(len(network)), model.encoder(CPU)
+    loop = seconds(lambda: gae_recipe.embed(graph, encoder, list(graph)), 1)
+    yield (
+        "embedding every junction",
+        lambda: embed_junctions(network, everyone, ours, model.design, CPU),
+        "a NetworkX and PyG loop",
+        loop,
+    )
+
+    directed = ox.graph_from_xml(xml, retain_all=True)
+    nx.set_node_attributes(directed, ox.stats.count_streets_per_node(directed), "street_count")
+    undirected, sample = directed.to_undirected(), list(directed)[::30]
+    reach = nx.single_source_dijkstra_path_length
+    stats = seconds(
+        lambda: [
+            ox.basic_stats(directed.subgraph(e).copy())
+            for n in sample
+            if len(e := reach(undirected, n, 500, "length")) > 1
+        ],
+        1,
+    )
+    yield (
+        "ego-graph statistics",
+        lambda: Form(network).statistics(ego_graphs(network, everyone, 500)),
+        "OSMnx, scaled up from every 30th",
+        stats * len(directed) / len(sample),
+    )
+
+    simple, peer = (
+        simple_graph(len(network), network.ends, network.lengths),
+        igraph.Graph(len(network), network.ends.tolist()),
+    )
+    for unit, weights in (("hops", None), ("metres", network.lengths.tolist())):
+        both = seconds(lambda weights=weights: (peer.betweenness(weights=weights), peer.closeness(weights=weights)), 1)
+        yield (
+            f"closeness and betweenness in {unit}",
+            lambda unit=unit: centrality(simple, in_hops=unit == "hops", exact_up_to=10**6),
+            "igraph",
+            both,
+        )
+
+
+def peers() -> str:
+    rows: list[list[object]] = []
+    for cases in (_graphs, _classes, _streets):
+        for work, ours, peer, theirs in cases():
+            tracemalloc.start()
+            ours()
+            megabytes = f"{tracemalloc.get_traced_memory()[1] / 1e6:.0f}"
+            tracemalloc.stop()
+            mine = seconds(ours)
+            rows.append([work, mine, megabytes, peer, theirs, ratio(theirs, mine)])
+    return table(["work", "seconds", "peak MB of arrays", "peer", "its seconds", "ratio"], rows)

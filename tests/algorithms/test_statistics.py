@@ -1,0 +1,152 @@
+"""Scores, clustering and regression against SciPy, scikit-learn, esda and spreg."""
+
+import itertools
+
+import esda
+import libpysal
+import numpy as np
+import pytest
+import shapely
+import spreg
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn import cluster, metrics
+
+from spatial_gnn import algorithms as sg
+from spatial_gnn.algorithms.geodemographics import scores
+from spatial_gnn.algorithms.geodemographics.evaluate import join_count_tests
+from spatial_gnn.algorithms.geodemographics.methods.unsupervised import random_walks
+from spatial_gnn.algorithms.geodemographics.options import RivalOptions, ScalingOptions
+from spatial_gnn.algorithms.geodemographics.potts import Potts
+from spatial_gnn.algorithms.geodemographics.scaling import Scaling
+from spatial_gnn.algorithms.graphs.places import Places
+from spatial_gnn.algorithms.learning.clusterers import silhouette
+from spatial_gnn.algorithms.learning.kmeans import kmeans, squared_distances
+from spatial_gnn.algorithms.prediction.fitting import Rung
+from spatial_gnn.algorithms.prediction.validation import Folds
+from spatial_gnn.algorithms.streets.training import ranking_scores
+
+SEEDS = st.integers(0, 10**6)
+WEIGHTS = libpysal.weights.lat2W(10, 10, rook=False)
+LATTICE = sg.Graph.from_scipy(WEIGHTS.sparse)
+X, Y = np.indices((10, 10)).reshape(2, -1) * 100.0
+SQUARES = shapely.box(X, Y, X + 100, Y + 100)
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+@given(SEEDS, st.integers(2, 9))
+def test_scores(seed, classes):
+    random = np.random.default_rng(seed)
+    labels, other, values = (
+        random.integers(classes, size=100),
+        random.integers(3, size=100),
+        random.normal(5, 3, (100, 4)),
+    )
+    z = stats.zscore(values, ddof=1)
+    assert scores.sed(scores.z_scores(values), labels) == pytest.approx(
+        sum(np.square(z[labels == c] - z[labels == c].mean(0)).sum() for c in set(labels)) / 100
+    )
+    assert scores.adjusted_rand(labels, other) == pytest.approx(metrics.adjusted_rand_score(labels, other))
+    assert silhouette(values, labels) == pytest.approx(metrics.silhouette_score(values, labels), abs=1e-6)
+    joins = [sum(labels[j] == labels[i] for j in WEIGHTS.neighbors[i]) for i in range(100)]
+    tails = stats.hypergeom.sf(np.array(joins) - 1, 99, np.bincount(labels)[labels] - 1, LATTICE.degrees)
+    assert scores.local_join_p(LATTICE, labels) == pytest.approx(tails)
+
+
+def test_join_counts_match_permutations():
+    labels = np.random.default_rng(0).integers(3, size=100)
+    ours = join_count_tests(LATTICE, labels, 3)
+    shuffled = esda.Join_Counts((labels == 1) * 1, WEIGHTS, permutations=4000)
+    assert ours["joins"][1] == shuffled.bb
+    assert ours["expected"][1] == pytest.approx(shuffled.mean_bb, rel=0.01)
+    assert (shuffled.bb - ours["expected"][1]) / ours["z"][1] == pytest.approx(shuffled.sim_bb.std(), rel=0.06)
+
+
+@pytest.mark.parametrize(("rows", "width"), [(300, 2), (9000, 12), (6000, 80)])
+def test_kmeans_is_as_good_as_scikit_learns(rows, width):
+    random = np.random.default_rng(0)
+    points = random.normal(size=(rows, width)) + random.normal(size=(12, width))[random.integers(12, size=rows)]
+    ours = squared_distances(points, kmeans(points, 8, seed=0)).min(axis=1).sum()
+    assert ours <= cluster.KMeans(8, n_init=20, random_state=0).fit(points).inertia_ * 1.002
+
+
+@given(SEEDS, st.floats(0.05, 1))
+def test_the_potts_solver_is_close_to_the_true_optimum(seed, penalty):
+    graph, costs = sg.Graph.from_scipy(libpysal.weights.lat2W(2, 4).sparse), np.random.default_rng(seed).random((8, 3))
+
+    def energy(labels):
+        return (
+            costs[np.arange(8), labels].sum(-1)
+            + penalty * (labels[..., graph.sources] != labels[..., graph.targets]).sum(-1) / 2
+        )
+
+    best = energy(np.array(list(itertools.product(range(3), repeat=8)))).min()
+    assert energy(Potts(graph, 3).solve(costs, penalty, 30, 50)[0]) <= best * 1.03
+
+
+@given(SEEDS, st.integers(2, 20), st.one_of(st.none(), st.floats(0, 1)))
+def test_refinement_never_empties_a_class(seed, classes, cohesion):
+    features = sg.layer(SQUARES, numbers=np.random.default_rng(seed).normal(size=(100, 3)))
+    options = sg.ClassifyOptions.of(classes=classes, method="k-means", refine=True, cohesion=cohesion, starts=3)
+    assert len(set(sg.classify(features, options).tables["OUTPUT"].columns["class"].tolist())) == classes
+
+
+@pytest.mark.parametrize("transform", ["Z-scores", "Log", "IHS"])
+def test_scaling(transform):
+    values = np.random.default_rng(0).uniform(0, 100, (50, 2))
+    changed = {"Log": np.log1p, "IHS": np.arcsinh}.get(transform, np.array)(values)
+    expected = (changed - changed.mean(0)) / (np.ptp(changed, axis=0) if transform == "IHS" else changed.std(0, ddof=1))
+    scaling = Scaling.fit(values, ["a", "b"], ScalingOptions(transform, "b=4", tame_extremes=False))
+    assert scaling.apply(values, ["a", "b"], transform, None) == pytest.approx(expected * [1, 2], abs=1e-5)
+
+
+def test_a_missing_value_is_estimated_from_the_rest():
+    values = np.random.default_rng(0).normal(size=(500, 1)) + np.random.default_rng(1).normal(0, 0.05, (500, 3))
+    truth, values[:50, 0] = stats.zscore(values[:, 0])[:50], np.nan
+    filled = Scaling.fit(values, list("abc"), ScalingOptions()).apply(values, list("abc"), "Z-scores", None)
+    assert np.abs(filled[:50, 0] - truth).mean() < 0.2
+
+
+def test_walks_follow_links_with_node2vecs_odds():
+    path = sg.Graph.from_links(5, np.arange(3), np.arange(1, 4), both_ways=True)
+    starts, random = np.repeat([0, 4], 4000), np.random.default_rng(0)
+    walks = random_walks(path, starts, RivalOptions(walk_length=3, walk_p=2.0, walk_q=0.5), random)
+    assert (walks[4000:] == 4).all() and (walks[:4000, 1] == 1).all()
+    assert (walks[:4000, 2] == 0).mean() == pytest.approx(0.5 / 2.5, abs=0.02)
+
+
+def test_slx_and_morans_i():
+    values = np.random.default_rng(0).normal(size=(100, 3))
+    features = sg.layer(SQUARES, numbers=dict(zip("yab", values.T)))
+    result = sg.predict(features, "y", sg.PredictOptions.of(method="SLX"))
+    weights = libpysal.weights.lat2W(10, 10, rook=False)
+    weights.transform = "r"
+    model, table = (
+        spreg.OLS(values[:, :1], stats.zscore(values[:, 1:], ddof=1), weights, slx_lags=1),
+        result.tables["COEFFICIENTS"].columns,
+    )
+    assert table["estimate"] == pytest.approx(model.betas.ravel()) and table["std_error"] == pytest.approx(
+        model.std_err
+    )
+    assert np.column_stack([table["t"], table["p"]]) == pytest.approx(np.array(model.t_stat))
+    assert result.figures["MORAN_I"] == pytest.approx(esda.Moran(model.u.ravel(), weights, permutations=0).I)
+
+
+def test_a_folds_predictions_ignore_its_own_targets():
+    random, features = np.random.default_rng(0), sg.layer(SQUARES)
+    places, target = Places.of(features), random.normal(size=100)
+    rung = Rung(random.normal(size=(100, 3)), LATTICE.subgraph(places.rows), sg.PredictOptions())
+    first = Folds.of(places, np.arange(100), target, 0, 3)
+    second = Folds.of(places, np.arange(100), np.where(first.held_out(0), 1e6, target), 0, 3)
+    assert (first.validate(rung).outputs == second.validate(rung).outputs)[first.held_out(0)].all()
+    assert max(np.ptp(places.centroids[first.blocks == block], axis=0).max() for block in range(30)) <= 300
+
+
+@given(SEEDS)
+def test_auc_and_average_precision(seed):
+    real, random = np.sort(np.random.default_rng(seed).normal([[1], [0]], 1, (2, 200)).round(1))
+    truth, logits = np.repeat([1, 0], 200), np.concatenate([real, random])
+    assert ranking_scores(real, random) == pytest.approx(
+        (metrics.roc_auc_score(truth, logits), metrics.average_precision_score(truth, logits))
+    )
