@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Optional, Union
 
@@ -28,8 +28,8 @@ class Shapes:
         return cls(np.frombuffer(b"".join(blobs), np.uint8), np.cumsum([len(blob) for blob in blobs], dtype=np.int64))
 
     def unpack(self) -> list[bytes | None]:
-        blob, ends = self.wkb.tobytes(), self.ends.tolist()
-        return [blob[start:end] or None for start, end in zip([0, *ends], ends)]
+        blob, ends = self.wkb.data, self.ends.tolist()
+        return [bytes(blob[start:end]) or None for start, end in zip([0, *ends], ends)]
 
     def __len__(self) -> int:
         return len(self.ends)
@@ -101,11 +101,15 @@ class Table:
 
 @dataclass(frozen=True)
 class Result:
-    """All that a job gives, under the names of the tool's outputs."""
+    """All that a job gives, under the names of the tool's outputs.
+
+    `report` makes the HTML report. The worker calls it last, while QGIS is writing the layers.
+    """
 
     tables: dict[str, Table] = field(default_factory=dict)
     files: dict[str, bytes] = field(default_factory=dict)
     figures: dict[str, Figure] = field(default_factory=dict)
+    report: Callable[[], bytes] | None = None
 
 
 def numbered(stem: str, matrix: np.ndarray) -> Columns:

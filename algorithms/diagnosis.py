@@ -41,7 +41,7 @@ def _exercise(device: str | None) -> None:
     settings = {"device": device} if device else {"method": "k-means", "refine": True}
     log.setLevel(logging.ERROR)
     try:
-        classify(areas, ClassifyOptions.of(classes=4, **settings), wanted=["REPORT"])
+        classify(areas, ClassifyOptions.of(classes=4, **settings)).report()  # type: ignore[misc]
         street_metrics(layer(shapely.boundary(shapely.box(x, y, x + 100, y + 100)), "EPSG:3857"))
     finally:
         log.setLevel(logging.DEBUG)

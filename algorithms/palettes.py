@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 import numpy as np
 
 NO_VALUE = "#c8c8c8"
@@ -46,5 +48,10 @@ def two_way_colours(steps: int) -> list[str]:
 
 def diverging(value: float) -> str:
     """The colour of a value from -1 to 1."""
+    return _diverging(round(20 * float(value)) / 20)
+
+
+@cache
+def _diverging(value: float) -> str:
     stops = np.array([rgb(colour) for colour in DIVERGING])
     return _code(np.array([np.interp(value, np.linspace(-1, 1, len(stops)), channel) for channel in stops.T]))

@@ -1,12 +1,14 @@
 """The worker's loop: a request on each line of stdin, events as lines of JSON on stdout.
 
-A request is {"load": [modules]}, which imports ahead of need, or {"job": address, "arguments": ..., "folder": path}.
-A job's events are "info", "warning" and "progress", then one of "result", "error" and "missing".
+A request is {"load": [modules]}, which imports ahead of need, or a job: {"job": address, "arguments": ...,
+"folder": path, "report": bool}. A job's events are "info", "warning" and "progress", then one of "result", "error" and
+"missing". If a report was asked for, more events follow the result, and end in the same way with the report's text.
 """
 
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import gc
 import importlib
 import json
@@ -17,11 +19,13 @@ import shutil
 import sys
 import threading
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TextIO
 
 from . import transport
-from .feedback import InputError, log
+from .data import Result
+from .feedback import InputError, log, stage
 
 IDLE_SECONDS = 600
 
@@ -42,11 +46,9 @@ class _Channel(logging.Handler):
             self.send("warning" if record.levelno >= logging.WARNING else "info", record.getMessage())
 
 
-def _run(request: dict[str, Any]) -> tuple[str, Any]:
-    folder = Path(request["folder"])
+def _attempt(work: Callable[[], Any]) -> tuple[str, Any]:
     try:
-        result = transport.find(request["job"])(**transport.decode(request["arguments"], folder))
-        return "result", transport.encode(result, folder)
+        return "result", work()
     except InputError as error:
         return "error", str(error)
     except ImportError as error:
@@ -59,6 +61,24 @@ def _run(request: dict[str, Any]) -> tuple[str, Any]:
         return "error", f"The engine was stopped by the system: {error}"
     except Exception:
         return "error", f"Spatial GNN failed unexpectedly. Please report this:\n{traceback.format_exc()}"
+
+
+def _run(request: dict[str, Any], channel: _Channel) -> None:
+    folder, reports = Path(request["folder"]), []
+
+    def job() -> Any:
+        result = transport.find(request["job"])(**transport.decode(request["arguments"], folder))
+        if isinstance(result, Result) and result.report:
+            reports.append(result.report)
+            result = dataclasses.replace(result, report=None)
+        return transport.encode(result, folder)
+
+    kind, content = _attempt(job)
+    channel.send(kind, content)
+    if kind == "result" and request["report"]:
+        with stage(1, 1):
+            outcome = _attempt(lambda: reports[0]().decode())
+        channel.send(*outcome)
 
 
 def _listen(descriptor: int, inbox: queue.SimpleQueue[dict[str, Any]]) -> None:
@@ -91,7 +111,7 @@ def serve() -> None:
             sys.stderr.flush()
             os._exit(0)
         if "job" in request:
-            channel.send(*_run(request))
+            _run(request, channel)
             continue
         # Imports make millions of lasting objects, which the collector would only scan again and again.
         gc.disable()

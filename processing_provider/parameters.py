@@ -67,7 +67,10 @@ def of_setting(name: str, setting: Setting, default: Any) -> Parameter:
         limits = {"minValue": setting.least, "maxValue": setting.most}
         details.update({key: limit for key, limit in limits.items() if limit is not None})
         details["type"] = numbers.Integer if setting.kind is int else numbers.Double
-    return _make(kind, name, setting.label, setting.help, not setting.main, **details)
+    parameter = _make(kind, name, setting.label, setting.help, not setting.main, **details)
+    if setting.kind is float and (setting.least or 1) >= 0.001:
+        parameter.setMetadata({"widget_wrapper": {"decimals": 3}})
+    return parameter
 
 
 def layer(name: str, label: str, help: str, kind: Any = ANY_SHAPE, *, optional: bool = False) -> Parameter:
@@ -135,7 +138,7 @@ def report() -> Parameter:
     return file_output("REPORT", "Report", "One web page that needs no other file.", "HTML files (*.html)")
 
 
-def variables(help: str, label: str = "Variables") -> Iterator[Parameter]:
+def variables(help: str, label: str = "Variables (or a pattern, under Advanced)") -> Iterator[Parameter]:
     yield field("FIELDS", label, f"{help} Text fields that hold numbers are fine.", many=True, main=True)
     yield text(
         "FIELD_PATTERN",

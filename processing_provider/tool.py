@@ -151,8 +151,7 @@ class Tool(QgsProcessingAlgorithm):
             for record in self.records:
                 request.options(record)
             with self.engine(request):
-                result = self.compute(request)
-            return self._write(result, request, context)
+                return self._write(self.compute(request), request, context)
         except (InputError, OSError) as error:
             if isinstance(error, EngineError) and self.key != "setup":
                 alerts.engine_needed.emit(str(error))
@@ -167,7 +166,7 @@ class Tool(QgsProcessingAlgorithm):
 
     def compute(self, request: Request) -> Result:
         """Run the job. A tool that chooses between jobs overrides this, in place of `arguments`."""
-        result: Result = request.ask(self.job, **self.arguments(request))
+        result: Result = request.ask(self.job, report="REPORT" in request.wanted, **self.arguments(request))
         return result
 
     def _write(self, result: Result, request: Request, context: QgsProcessingContext) -> dict[str, Any]:

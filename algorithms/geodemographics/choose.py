@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import dataclasses
 
 import numpy as np
 
@@ -49,7 +49,6 @@ def choose_classes(
     options: ChooseOptions = ChooseOptions(),
     *,
     edges: Edges | None = None,
-    wanted: Collection[str] = ("OUTPUT",),
 ) -> Result:
     """Classify `features` into each number of classes in the range, and suggest one."""
     how, study = options.how, Study.of(features)
@@ -76,10 +75,12 @@ def choose_classes(
     result = Result(
         {"OUTPUT": Table(columns | {"suggested": counts == best})}, {}, {"BEST_CLASSES": best} | study.counts()
     )
-    if "REPORT" in wanted:
+
+    def report() -> bytes:
         from ..reports.comparison import choice_report
 
         main = scaled @ principal_axes(scaled, 1)
         heights = [class_means(main, labels, count)[:, 0] for labels, count in zip(labelings, counts.tolist())]
-        result.files["REPORT"] = choice_report(features.name, columns, best, labelings, heights, options.flat())
-    return result
+        return choice_report(features.name, columns, best, labelings, heights, options.flat())
+
+    return dataclasses.replace(result, report=report)

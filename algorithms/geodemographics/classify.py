@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +11,7 @@ from ..data import Categories, Features, Figure, Result, Table, spread
 from ..feedback import InputError, listed, log, stage
 from ..graphs.graph import Graph
 from ..graphs.options import Edges
-from ..learning.kmeans import class_means
+from ..learning.kmeans import class_means, kmeans, squared_distances
 from ..learning.modelfile import reading
 from ..palettes import shade
 from .methods import Fitted, View, method_for
@@ -20,6 +19,7 @@ from .model import Classifier
 from .options import ClassifyOptions, MethodOptions
 from .partition import Assignment, Partition
 from .profiles import Profiles
+from .refine import refine
 from .scaling import Scaling
 from .study import Judge, Study
 from .tiers import fit_tiers
@@ -49,7 +49,6 @@ def classify(
     *,
     edges: Edges | None = None,
     earlier_model: str | None = None,
-    wanted: Collection[str] = ("OUTPUT", "PROFILES", "MODEL"),
 ) -> Result:
     """Classify `features` by all their numbers, keeping the class numbers of the model file `earlier_model`, if any."""
     how, earlier = options.how, Classifier.load(earlier_model) if earlier_model else None
@@ -92,30 +91,29 @@ def classify(
             f"A COHESION of {how.cohesion:g} can't be had with these classes and this graph; it is {reached:.2f}."
         )
     result.files["MODEL"] = model.to_bytes()
-    if "REPORT" in wanted:
+
+    def report() -> bytes:
         from ..reports.classification import classification_report
 
-        with stage(0.85, 0.85):
-            rivals = _rivals(judge, scaled, labels, options)
-        result.files["REPORT"] = classification_report(
-            study, model, labels, profiles, embedded.fitted, rivals, result.figures
-        )
-    return result
+        rivals = _rivals(judge, scaled, labels, options)
+        return classification_report(study, model, labels, profiles, embedded.fitted, rivals, result.figures)
+
+    return dataclasses.replace(result, report=report)
 
 
 def _rivals(
     judge: Judge, scaled: np.ndarray, labels: np.ndarray, options: ClassifyOptions
 ) -> dict[str, dict[str, float]]:
     """The run's scores, and those of k-means as it is and refined to the same cohesion."""
-    how, view, ours = options.how, View(scaled), judge.score(labels)
-    plain = Partition.fit(view, scaled, judge.graph, options.classes, dataclasses.replace(how, refine=False))
-    start = View(scaled, costs=-plain.apply(view, scaled, judge.graph).memberships)
-    matched = dataclasses.replace(how, refine=True, cohesion=ours["same_links"])
-    refined = Partition.fit(start, scaled, judge.graph, options.classes, matched)
+    how, ours = options.how, judge.score(labels)
+    plain = squared_distances(
+        scaled, kmeans(scaled, options.classes, seed=how.learning.seed, starts=how.starts)
+    ).argmin(axis=1)
+    refined = refine(scaled, judge.graph, plain, options.classes, ours["same_links"])
     return {
         f"This run: {how.method}{', refined' * how.refines}": ours,
-        "k-means": judge.score(plain.apply(view, scaled, judge.graph).labels),
-        "k-means, refined to the same cohesion": judge.score(refined.apply(start, scaled, judge.graph).labels),
+        "k-means": judge.score(plain),
+        "k-means, refined to the same cohesion": judge.score(refined[1] if refined else plain),
     }
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from collections.abc import Collection
 
 import numpy as np
 
@@ -23,9 +22,7 @@ from .scaling import Scaling
 EMBEDDING = re.compile(r"(^|_)(emb|pool|hidden)_\d+$", re.IGNORECASE)
 
 
-def cluster(
-    features: Features, options: ClusterOptions = ClusterOptions(), *, wanted: Collection[str] = ("OUTPUT", "PROFILES")
-) -> Result:
+def cluster(features: Features, options: ClusterOptions = ClusterOptions()) -> Result:
     """Cluster the rows of `features` by all their numbers. A row needs no geometry."""
     check_device(options.learning)
     names = list(features.numbers)
@@ -64,7 +61,8 @@ def cluster(
     output = Table(spread({"class": class_numbers(labels)}, rows, len(features)), extends=True, style=legend.style())
     figures = {"CLASS_COUNT": count, "INCOMPLETE": incomplete, "UNCLASSIFIED": unclassified}
     result = Result({"OUTPUT": output, "PROFILES": profiles.table(legend)}, {}, {**figures, "CLASS_FIELD": "class"})
-    if "REPORT" in wanted:
+
+    def report() -> bytes:
         from ..reports.classification import add_classes
         from ..reports.page import Page
 
@@ -73,5 +71,6 @@ def cluster(
         places = Places.of(features) if len(features.shapes.wkb) else None
         shades = np.ma.filled(output.columns["class"], 0) - 1
         add_classes(page, places, shades[places.rows] if places else shades, profiles, legend)
-        result.files["REPORT"] = page.render({"FIELDS": ";".join(names)} | options.flat())
-    return result
+        return page.render({"FIELDS": ";".join(names)} | options.flat())
+
+    return dataclasses.replace(result, report=report)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -111,7 +112,6 @@ def evaluate(
     *,
     reference: str | None = None,
     edges: Edges | None = None,
-    wanted: Collection[str] = ("OUTPUT", "CLASS_TESTS", "AREAS"),
 ) -> Result:
     """Score the text fields `class_fields`. SED is measured on all the layer's numbers, if it has any."""
     places = Places.of(features)
@@ -139,9 +139,11 @@ def evaluate(
     style = Categories(next(iter(marks)), [1, 0], ["Clustered", "Not clustered"], [CLASSES[0], CLASSES[8]])
     areas = Table(spread(marks, places.rows, len(features)), extends=True, style=style)
     result = Result({"OUTPUT": Table(summary), "CLASS_TESTS": Table(tests), "AREAS": areas})
-    if "REPORT" in wanted:
+
+    def report() -> bytes:
         from ..reports.comparison import evaluation_report
 
         settings = {"FIELDS": ";".join(names), "REFERENCE": reference} | options.flat()
-        result.files["REPORT"] = evaluation_report(features.name, found, against, settings)
-    return result
+        return evaluation_report(features.name, found, against, settings)
+
+    return dataclasses.replace(result, report=report)

@@ -62,9 +62,8 @@ class Partition:
             centres = class_means(view.space, view.costs.argmin(axis=1), classes)
         partition = cls(centres, None, np.arange(classes), 1.0)
         labels = partition.apply(view, scaled, graph).labels
-        if options.refines and (refinement := refine(scaled, graph, labels, classes, options.cohesion)):
-            partition = dataclasses.replace(partition, refinement=refinement)
-            labels = partition.apply(view, scaled, graph).labels
+        if options.refines and (refined := refine(scaled, graph, labels, classes, options.cohesion)):
+            partition, labels = dataclasses.replace(partition, refinement=refined[0]), refined[1]
             softness = _softness(scaled, labels, classes)
         else:
             softness = _softness(view.space, labels, classes) if view.costs is None else 1.0

@@ -29,7 +29,7 @@ def _pass_messages(
     for sweep in range(2 * rounds):
         forward = sweep % 2 == 0
         for step in range(count):
-            area = step if forward else count - 1 - step
+            area = np.uint32(step if forward else count - 1 - step)
             for label in range(classes):
                 belief[label] = costs[area, label]
             for link in range(starts[area], starts[area + 1]):
@@ -91,8 +91,10 @@ class Potts:
             "Use fewer classes or a sparser graph, or turn REFINE off.",
         )
         self._links = both
+        # Unsigned indices spare the compiled loops a check for negative ones.
+        self._starts, self._targets = both.starts.astype(np.uint32), both.targets.view(np.uint32)
         self._weights = both.weights.astype(np.float32)
-        self._twins = both.to_scipy(np.arange(len(both.targets), dtype=np.int32)).tocsc().data
+        self._twins = both.to_scipy(np.arange(len(both.targets), dtype=np.uint32)).tocsc().data
         later = np.bincount(both.sources[both.targets > both.sources], minlength=len(both))
         self._shares = (1 / np.maximum(np.maximum(later, both.degrees - later), 1)).astype(np.float32)
         self._messages = np.zeros((len(both.targets), classes), np.float32)
@@ -111,9 +113,9 @@ class Potts:
 
     def solve(self, costs: np.ndarray, penalty: float, rounds: int, sweeps: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Labels, and each area's cost for each class, which after several `sweeps` is given its neighbours' labels."""
-        links, penalties = self._links, self._weights * np.float32(penalty)
+        penalties = self._weights * np.float32(penalty)
         costs = np.ascontiguousarray(costs, np.float32)
-        _pass_messages(links.starts, links.targets, self._twins, self._shares, penalties, costs, self._messages, rounds)
-        labels, final = np.zeros(len(links), np.int32), np.empty_like(costs)
-        _choose(links.starts, links.targets, penalties, costs, self._messages, labels, final, sweeps)
+        _pass_messages(self._starts, self._targets, self._twins, self._shares, penalties, costs, self._messages, rounds)
+        labels, final = np.zeros(len(costs), np.int32), np.empty_like(costs)
+        _choose(self._starts, self._targets, penalties, costs, self._messages, labels, final, sweeps)
         return labels, final

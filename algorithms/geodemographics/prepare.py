@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,7 +56,6 @@ def prepare(
     table_key: str | None = None,
     lookup: Features | None = None,
     codes: NumberOptions = NumberOptions(),
-    wanted: Collection[str] = ("OUTPUT",),
 ) -> Result:
     """Percentages from the `tables`, and from the `counts` that the areas hold themselves. All fields come as text."""
     joins = [join(features, table, area_key, table_key, codes) for table in tables]
@@ -95,13 +95,13 @@ def prepare(
     output = Table(columns, extends=True, aliases={name: variable.title for name, variable in zip(names, new)})
     everything = [*names, *(variable.name for variable in kept)]
     result = Result({"OUTPUT": output}, {}, {**figures, "VARIABLE_FIELDS": ";".join(everything)})
-    if "REPORT" in wanted:
+
+    def report() -> bytes:
         from ..reports.variables import variables_report
 
-        result.files["REPORT"] = variables_report(
-            features.name, dict(zip(everything, new + kept)), joins, options.flat()
-        )
-    return result
+        return variables_report(features.name, dict(zip(everything, new + kept)), joins, options.flat())
+
+    return dataclasses.replace(result, report=report)
 
 
 def _variables(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -78,5 +79,6 @@ class Profiles:
 
 def _brief(title: str) -> str:
     """The end of a census header, such as 'Tenure: Owned', is what tells it from the others."""
+    title = title if " " in title else re.sub(r"^(r\d+_)?pct_", "", title).replace("_", " ")
     tail = title.rpartition(": ")[2] if len(title) > 36 else title
     return textwrap.shorten(tail, 40, placeholder="…") if " " in tail[:36] else tail[:40]

@@ -73,8 +73,8 @@ class _Classes:
 
 def refine(
     scaled: np.ndarray, graph: Graph, labels: np.ndarray, count: int, cohesion: float | None
-) -> Refinement | None:
-    """A refinement that starts from `labels` and leaves no class empty, or None if there is none to be had."""
+) -> tuple[Refinement, np.ndarray] | None:
+    """A refinement that starts from `labels` and leaves no class empty, with its labels; or None if there is none."""
     classes = _Classes(scaled, labels, count)
     if not len(graph.targets) or not classes.sizes.all():
         return None
@@ -105,9 +105,10 @@ def refine(
 
     for attempt in range(60):
         found = Refinement(classes.means, bonus, penalty)
-        empty = np.bincount(found.apply(scaled, potts)[0], minlength=count) == 0
+        labels = found.apply(scaled, potts)[0]
+        empty = np.bincount(labels, minlength=count) == 0
         if not empty.any():
-            return found
+            return found, labels
         if attempt % 6 == 5:
             penalty, bonus = penalty / 2, bonus / 4
         bonus = np.where(empty, bonus * 1.3 + 0.1 * penalty, bonus)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import hashlib
 import itertools
 import json
@@ -161,9 +162,11 @@ def search_designs(
         log.info(f"Fitting the chosen design: {figures['BEST']}")
         with stage(0.9, 1), one_thread(designs[best].how):
             result.files["MODEL"] = classify(features, designs[best], edges=edges).files["MODEL"]
-    if "REPORT" in wanted:
+
+    def report() -> bytes:
         from ..reports.comparison import search_report
 
-        result.files["REPORT"] = search_report(features.name, columns, options.flat())
+        return search_report(features.name, columns, options.flat())
+
     journal.close()
-    return result
+    return dataclasses.replace(result, report=report)

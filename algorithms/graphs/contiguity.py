@@ -26,10 +26,7 @@ def contiguity(places: Places, *, rook: bool = False, tolerance: float | None = 
     Gaps of up to `tolerance` metres, as measured in the middle of the layer, count as touching.
     """
     ground, count = places.ground, len(places)
-    outlines = shapely.boundary(places.geometries)
-    for index in np.flatnonzero(shapely.is_missing(outlines)):  # a collection has no boundary of its own
-        outlines[index] = shapely.boundary(shapely.buffer(places.geometries[index], 0))
-    xy, owners, starts = vertices_of(outlines)
+    xy, owners, starts = vertices_of(places.geometries, _outlines)
     x = np.where(xy[:, 0] == ground.period / 2, -xy[:, 0], xy[:, 0])  # the two edges of a world map meet
     vertices = first_equal(x, xy[:, 1])
     starts = starts[vertices[starts] != vertices[starts + 1]]
@@ -41,8 +38,9 @@ def contiguity(places: Places, *, rook: bool = False, tolerance: float | None = 
     loose = starts[np.bincount(borders)[borders] != 2] if tolerance is None else starts
     scale = ground.scale()
     if tolerance is None:
-        widths = np.sqrt(shapely.area(places.geometries))
-        tolerance = DEFAULT_METRES if ground.known else DEFAULT_SHARE * float(np.median(widths))
+        tolerance = (
+            DEFAULT_METRES if ground.known else DEFAULT_SHARE * np.median(shapely.area(places.geometries)) ** 0.5
+        )
     first, second = _near(places, np.unique(owners[loose]), touching, scale, tolerance)
     queen = _union(touching, first, second)
     if not rook:
@@ -58,6 +56,13 @@ def contiguity(places: Places, *, rook: bool = False, tolerance: float | None = 
     overlaps = shapely.intersection(*(shapely.make_valid(places.geometries[side]) for side in (first, second)))
     deep = shapely.area(overlaps) * scale.prod() > shapely.length(overlaps) * scale.max() * tolerance / 2
     return _union(found, first[deep], second[deep])
+
+
+def _outlines(polygons: np.ndarray) -> np.ndarray:
+    outlines = shapely.boundary(polygons)
+    mixed = shapely.is_missing(outlines)  # a collection has no boundary of its own
+    outlines[mixed] = shapely.boundary(shapely.buffer(polygons[mixed], 0))
+    return outlines
 
 
 def _union(graph: Graph, first: np.ndarray, second: np.ndarray) -> Graph:

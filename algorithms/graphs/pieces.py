@@ -2,24 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numba
 import numpy as np
 import shapely
 
+BLOCK_GEOMETRIES = 4096
+"""Work that copies geometries takes so many at a time: the system never gets their memory back."""
 
-def vertices_of(lines: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The vertices of lines, the index of each one's line, and the indices of those that start a piece."""
-    owners = np.arange(len(lines))
-    while (shapely.get_type_id(lines) >= 4).any():
-        lines, parents = shapely.get_parts(lines, return_index=True)
-        owners = owners[parents]
-    xy, parts = shapely.get_coordinates(lines, return_index=True)
-    return xy, owners[parts], np.flatnonzero(parts[1:] == parts[:-1])
+
+def vertices_of(
+    geometries: np.ndarray, as_lines: Callable[[np.ndarray], np.ndarray] = np.asarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The vertices of lines, the index of each one's geometry, and the indices of those that start a piece."""
+    blocks = []
+    for start in range(0, len(geometries), BLOCK_GEOMETRIES):
+        lines = as_lines(geometries[start : start + BLOCK_GEOMETRIES])
+        owners = np.arange(start, start + len(lines), dtype=np.int32)
+        while (shapely.get_type_id(lines) >= 4).any():
+            lines, parents = shapely.get_parts(lines, return_index=True)
+            owners = owners[parents]
+        xy, parts = shapely.get_coordinates(lines, return_index=True)
+        blocks.append((xy, owners[parts], np.diff(parts, append=-1) == 0))
+    xy, owners, begins = (np.concatenate(column) for column in zip(*blocks))
+    return xy, owners, np.flatnonzero(begins)
 
 
 @numba.njit(cache=True, nogil=True)
 def _first_equal(first: np.ndarray, second: np.ndarray, table: np.ndarray) -> np.ndarray:
-    found = np.empty(len(first), np.int64)
+    found = np.empty(len(first), np.int32)
     mask = len(table) - 1
     for i in range(len(first)):
         mixed = (first[i] ^ (first[i] >> 32)) * 0x2545F4914F6CDD1D + (second[i] ^ (second[i] >> 32))

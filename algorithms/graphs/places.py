@@ -11,6 +11,7 @@ import shapely
 from ..data import Features, Shapes
 from ..feedback import InputError, log
 from .ground import Ground, location_order
+from .pieces import BLOCK_GEOMETRIES
 
 LARGE_METRES = 1000
 """Below this extent, the centroid in any CRS is within centimetres of the true one."""
@@ -64,16 +65,18 @@ class Places:
         if len(rows) < len(features):
             log.warning(f"{len(features) - len(rows):,} features have no geometry, so they get no result.")
         geometries = everything[rows]
-        ground = Ground(features.name, features.crs, shapely.bounds(geometries).reshape(-1, 2))
+        bounds = shapely.bounds(geometries)
+        ground = Ground(features.name, features.crs, bounds.reshape(-1, 2))
         if ground.wraps:
             geometries = shapely.transform(geometries, ground.unwrap)
-        bounds = shapely.bounds(geometries)
+            bounds = shapely.bounds(geometries)
         centroids = _centroids(geometries, bounds)
         positions = ground.positions(centroids)
         large = np.flatnonzero(((bounds[:, 2:] - bounds[:, :2]) * ground.scale()).max(axis=1) > LARGE_METRES)
         large = large[shapely.get_dimensions(geometries[large]) == 2]
-        if ground.known and len(large):
-            positions[large] += _centroid_shifts(geometries[large], positions[large], ground)
+        for start in range(0, len(large) if ground.known else 0, BLOCK_GEOMETRIES):
+            block = large[start : start + BLOCK_GEOMETRIES]
+            positions[block] += _centroid_shifts(geometries[block], positions[block], ground)
         keys = location_order(ground.flatten(positions))
         order = np.argsort(keys, kind="stable")
         if (np.diff(keys[order]) == 0).any():  # features in one place are told apart by their values

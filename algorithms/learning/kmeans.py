@@ -15,6 +15,7 @@ from ..threads import in_parallel
 
 SAMPLE_ROWS = 4000
 FINALISTS = 8
+SEARCH_WIDTH = 32
 
 
 def squared_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
@@ -119,48 +120,59 @@ def _lloyd(points: np.ndarray, centres: np.ndarray, sizes: np.ndarray, settled: 
     return total
 
 
-def candidates(points: np.ndarray, classes: int, *, seed: int, starts: int = 100) -> list[np.ndarray]:
-    """The centres that the best starts settle on, best first.
+Outcome = tuple[tuple[int, float], np.ndarray]
+"""How far the smallest class falls short, and the sum of squares; and the centres."""
+
+
+def _best(outcomes: list[Outcome], count: int) -> list[np.ndarray]:
+    """The centres of the best outcomes, leaving out those that only repeat a better one."""
+    ranked = sorted(outcomes, key=lambda outcome: outcome[0])
+    repeats = [False] + [a[0] == b[0] and b[1] - a[1] <= 1e-5 * a[1] for (a, _), (b, _) in zip(ranked, ranked[1:])]
+    return [centres for (_, centres), repeat in zip(ranked, repeats) if not repeat][:count]
+
+
+def kmeans(points: np.ndarray, classes: int, *, seed: int, starts: int = 100) -> np.ndarray:
+    """The best centres found, the largest class's first.
 
     A start that leaves a row alone in its class loses to any that doesn't, unless rows are scarce.
     """
     middle = points.mean(axis=0)
     points = np.ascontiguousarray(points - middle, np.float32)
-    rng = np.random.default_rng(seed)
-    size = max(SAMPLE_ROWS, 100 * classes)
-    least = 2 if len(points) >= 10 * classes else 1
+    rng, size = np.random.default_rng(seed), max(SAMPLE_ROWS, 100 * classes)
+    least, draws = 2 if len(points) >= 10 * classes else 1, rng.random((starts, classes))
 
-    def run(rows: np.ndarray, centres: np.ndarray, settled: int) -> tuple[tuple[int, float], np.ndarray]:
+    def run(rows: np.ndarray, centres: np.ndarray, settled: int) -> Outcome:
         sizes = np.zeros(classes, np.int64)
         squares = _lloyd(rows, centres, sizes, settled)
         return (max(least - int(sizes.min()), 0), squares), centres
 
-    def begin(rows: np.ndarray, draws: np.ndarray) -> tuple[tuple[int, float], np.ndarray]:
+    def begin(rows: np.ndarray, start: int) -> Outcome:
         chosen = np.zeros(classes, np.int64)
-        _seed(rows, draws, chosen)
+        _seed(rows, draws[start], chosen)
         return run(rows, rows[chosen], len(rows) // 1000)
 
+    def finish(rows: np.ndarray, finalists: list[np.ndarray]) -> list[Outcome]:
+        return in_parallel(lambda centres: run(rows, centres, len(rows) // 20_000), finalists)
+
+    # Classes differ along the leading principal axes, so the search needs only those.
+    width = max(SEARCH_WIDTH, 2 * classes)
+    axes = principal_axes(points[:: len(points) // (8 * size) + 1], width) if points.shape[1] > width else None
+    compact = points if axes is None else points @ axes
     if len(points) <= size:
-        outcomes = in_parallel(lambda draws: begin(points, draws), rng.random((starts, classes)))
+        outcomes = in_parallel(lambda start: begin(compact, start), range(starts))
     else:
         # Samples differ between groups of starts, and are judged on a common, larger one, so no sample's quirk wins.
-        samples = [points[np.sort(rng.choice(len(points), size, replace=False))] for _ in range(FINALISTS)]
-        judge = points[:: len(points) // (8 * size) + 1]
-        draws = rng.random((starts, classes))
-        tried = in_parallel(lambda start: begin(samples[start % FINALISTS], draws[start])[1], range(starts))
+        samples = [compact[np.sort(rng.choice(len(points), size, replace=False))] for _ in range(FINALISTS)]
+        judge = np.ascontiguousarray(compact[:: len(points) // (8 * size) + 1])
+        tried = in_parallel(lambda start: begin(samples[start % FINALISTS], start)[1], range(starts))
         outcomes = in_parallel(lambda centres: run(judge, centres, len(judge)), tried)
-    outcomes.sort(key=lambda outcome: outcome[0])
-    outcomes = in_parallel(lambda outcome: run(points, outcome[1], len(points) // 20_000), outcomes[:FINALISTS])
-    outcomes.sort(key=lambda outcome: outcome[0])
-    if outcomes[0][0][0] == least:
+    outcomes = finish(compact, _best(outcomes, FINALISTS))
+    if axes is not None:
+        outcomes = finish(points, [centres @ axes.T for centres in _best(outcomes, FINALISTS // 2)])
+    (shortfall, _), centres = min(outcomes, key=lambda outcome: outcome[0])
+    if shortfall == least:
         raise InputError(f"The values don't vary enough to make {classes} different classes. Lower CLASSES.")
-    return [centres + middle for score, centres in outcomes if score[0] == outcomes[0][0][0]]
-
-
-def kmeans(points: np.ndarray, classes: int, *, seed: int, starts: int = 100) -> np.ndarray:
-    """The best centres found, the largest class's first."""
-    centres = candidates(points, classes, seed=seed, starts=starts)[0]
-    return centres[largest_first(squared_distances(points, centres).argmin(axis=1), classes)]
+    return (centres + middle)[largest_first(squared_distances(points, centres).argmin(axis=1), classes)]
 
 
 def settle(points: np.ndarray, centres: np.ndarray) -> np.ndarray:

@@ -84,7 +84,7 @@ class GAT(nn.Module):
         summed = values * looped[:, :, None]
         for run, sources, targets in links.chunks(self.heads * self.width):
             summed.index_add_(0, sources, values.index_select(0, targets) * scores[run, :, None])
-        return (summed.flatten(1) if self.concat else summed.mean(dim=1)) + self.bias
+        return (summed.flatten(1) if self.concat else summed.mean(dim=1)).add_(self.bias)
 
 
 class GINE(nn.Module):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Collection
 
 import numpy as np
 from scipy import special
@@ -113,7 +112,6 @@ def predict(
     *,
     edges: Edges | None = None,
     codes: NumberOptions = NumberOptions(),
-    wanted: Collection[str] = ("OUTPUT", "COEFFICIENTS", "MODEL"),
 ) -> Result:
     """Predict the field `target`, of numbers or of text, from all the layer's other numbers."""
     check_device(options.learning)
@@ -164,15 +162,15 @@ def predict(
             result.figures[f"{method}_SCORE"] = score(validations[name].outputs, folds.target)
         scores = "; ".join(f"{name} {score(each.outputs, folds.target):.3f}" for name, each in validations.items())
         log.info(f"Cross-validated {'accuracy' if classes else 'R²'}: {scores}.")
-    if "REPORT" in wanted:
+
+    def report() -> bytes:
         from ..reports.prediction import prediction_report
 
         importance = folds.importance(rung, validations[options.method]) if validations else None
         coefficients = result.tables.get("COEFFICIENTS")
-        result.files["REPORT"] = prediction_report(
-            study, model, folds, labelled, outputs[rows], validations, importance, coefficients
-        )
-    return result
+        return prediction_report(study, model, folds, labelled, outputs[rows], validations, importance, coefficients)
+
+    return dataclasses.replace(result, report=report)
 
 
 def apply_prediction(

@@ -17,6 +17,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from ..graphs.ground import Ground
+from ..graphs.pieces import BLOCK_GEOMETRIES
 from ..graphs.places import Places
 from .page import Picture
 
@@ -99,14 +100,15 @@ def place_map(places: Places, shades: np.ndarray, colours: Sequence[str], captio
         for shade in np.unique(shades):
             axes.plot(*xy[shades == shade].T, "o", color=colours[shade], markersize=size, markeredgewidth=0)
         return _flat_picture(axes, caption)
-    polygons, owners = shapely.get_parts(places.geometries, return_index=True)
-    rings, parents = shapely.get_rings(polygons, return_index=True)
-    # A hole is left empty only if it winds against its shell.
-    backward = shapely.is_ccw(rings) != (np.diff(parents, prepend=-1) != 0)
-    rings[backward] = shapely.reverse(rings[backward])
-    xy, parts = shapely.get_coordinates(rings, return_index=True)
-    axes = _canvas(xy := xy * scale)
-    _draw_paths(axes, xy, parts, shades[owners[parents[parts]]], colours, 0.4 if len(places) < 2000 else 0, fill=True)
+    axes, width = _canvas(shapely.bounds(places.geometries).reshape(-1, 2) * scale), 0.4 * (len(places) < 2000)
+    for start in range(0, len(places), BLOCK_GEOMETRIES):
+        polygons, owners = shapely.get_parts(places.geometries[start : start + BLOCK_GEOMETRIES], return_index=True)
+        rings, parents = shapely.get_rings(polygons, return_index=True)
+        # A hole is left empty only if it winds against its shell.
+        backward = shapely.is_ccw(rings) != (np.diff(parents, prepend=-1) != 0)
+        rings[backward] = shapely.reverse(rings[backward])
+        xy, parts = shapely.get_coordinates(rings, return_index=True)
+        _draw_paths(axes, xy * scale, parts, shades[start + owners[parents[parts]]], colours, width, fill=True)
     return _flat_picture(axes, caption)
 
 

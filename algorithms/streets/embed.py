@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Collection
+from functools import cache
 
 import numpy as np
 import shapely
@@ -54,34 +55,40 @@ def embed_streets(
         )
     log.info(f"Embedded {len(valued):,} junctions. {len(centres) - len(valued):,} have too small an ego-graph.")
 
-    measures: Columns = {}
     columns: Columns = {}
     if options.metrics:
         with stage(0.6, 0.9):
             columns = spread(
                 all_measures(features, network, centres, design.ego.radius, options.paths), centres, len(network)
             )
-        measures = {name: np.ma.getdata(values)[valued] for name, values in columns.items()}
-    elif options.classes or "REPORT" in wanted:
+
+    @cache
+    def measures() -> Columns:
+        """Those of the junctions that have an embedding."""
+        if columns:
+            return {name: np.ma.getdata(values)[valued] for name, values in columns.items()}
         form = Form(network)
-        measures = stacked([form.statistics(egos) for _, egos in in_blocks(network, valued, design.ego.radius)])
+        return stacked([form.statistics(egos) for _, egos in in_blocks(network, valued, design.ego.radius)])
+
     if options.classes:
-        trained = _with_new_classes(trained, pooled[valued], measures, options.classes, options.learning.seed)
+        trained = _with_new_classes(trained, pooled[valued], measures(), options.classes, options.learning.seed)
     labels = nearest_class(pooled, trained.centres)
 
-    pools, tables, files = numbered("pool", pooled), {}, {}
+    pools, tables = numbered("pool", pooled), {}
     if "JUNCTIONS" in wanted:
         edge = spread({"near_edge": near_edge(network, design.ego.radius)[centres]}, centres, len(network))
         table = network.junction_table(numbered("emb", own) | pools | {"class": class_numbers(labels)} | edge | columns)
         tables["JUNCTIONS"] = dataclasses.replace(table, style=trained.two_way_style(list(pools)), aliases=TITLES)
     if "OUTPUT" in wanted:
         tables["OUTPUT"] = _lines(features, network, own, pooled, labels, trained.legend, outline)
-    if "REPORT" in wanted:
+
+    def report() -> bytes:
         from ..reports.streets import embedding_report
 
         settings = {"MODEL": ", ".join(trained.cities)} | options.flat() | design.flat()
-        files["REPORT"] = embedding_report(network, trained, own, pooled, labels, measures, options.metrics, settings)
-    return Result(tables, files, {"JUNCTION_COUNT": len(network), "EMBEDDED": len(valued), "CLASS_FIELD": "class"})
+        return embedding_report(network, trained, own, pooled, labels, measures(), options.metrics, settings)
+
+    return Result(tables, {}, {"JUNCTION_COUNT": len(network), "EMBEDDED": len(valued), "CLASS_FIELD": "class"}, report)
 
 
 def _with_new_classes(

@@ -50,7 +50,7 @@ def join(
     begins, finishes = np.zeros((2, len(xy)), bool)
     begins[starts], finishes[starts + 1] = True, True
     is_end = begins != finishes
-    nodes = _common_vertices(xy, is_end, levels)
+    nodes = _common_vertices(xy, is_end, levels).astype(np.int64)
     starts = starts[nodes[starts] != nodes[starts + 1]]
     tails, heads = nodes[starts], nodes[starts + 1]
     distinct = first_equal(np.minimum(tails, heads), np.maximum(tails, heads)) == np.arange(len(starts))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -97,7 +97,6 @@ def train_streets(
     options: TrainOptions = TrainOptions(),
     *,
     held_out: Sequence[Features] = (),
-    wanted: Collection[str] = ("MODEL",),
 ) -> Result:
     """Train a street model on `layers`. Those `held_out` are only scored."""
     if not layers:
@@ -129,15 +128,14 @@ def train_streets(
         if held_out:
             figures["HELD_OUT_LOSS"] = float(np.mean([score(encoder, corpus, e).loss for e in testing[len(trained) :]]))
         files = {"MODEL": model.to_bytes()}
-        if "REPORT" in wanted:
+
+        def report() -> bytes:
             from ..reports.streets import training_report
 
-            with stage(0.9, 0.9):
-                standings = [
-                    _stand(c, model, encoder, score(encoder, corpus, e), device) for c, e in zip(cities, testing)
-                ]
-            files["REPORT"] = training_report(model, test, standings, curve, options)
-        return Result(files=files, figures=figures)
+            standings = [_stand(c, model, encoder, score(encoder, corpus, e), device) for c, e in zip(cities, testing)]
+            return training_report(model, test, standings, curve, options)
+
+        return Result(files=files, figures=figures, report=report)
 
     work = 3 * options.steps * members * work_per_junction(design.encoder)
     # Small batches keep a GPU waiting, so it must have far more to do here before it gains.

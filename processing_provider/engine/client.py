@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import dataclasses
 import json
 import os
 import queue
@@ -89,6 +90,7 @@ class Process:
 class Worker:
     def __init__(self, interpreter: Interpreter) -> None:
         self.interpreter = interpreter
+        self.busy = False
         self._start()
 
     def _start(self) -> None:
@@ -110,17 +112,24 @@ class Worker:
         self.stop()
         self._start()
 
-    def run(self, job: str, arguments: dict[str, Any], monitor: Monitor) -> Any:
+    def run(self, job: str, arguments: dict[str, Any], monitor: Monitor, *, report: bool = False) -> Any:
+        """A job's result. With `report`, the worker goes on to make that, and the result's `report` waits for it."""
         with tempfile.TemporaryDirectory(prefix="spatial_gnn_") as folder:
-            request = {"job": job, "arguments": transport.encode(arguments, Path(folder)), "folder": folder}
-            self.process.send(json.dumps(request))
-            try:
-                kind, content = self._outcome(monitor)
-            except BaseException:
-                self.stop()  # before its folder goes, so that it writes nothing more there
-                raise
-            if kind == "result":
-                return transport.decode(content, Path(folder))
+            encoded = transport.encode(arguments, Path(folder))
+            self.process.send(json.dumps({"job": job, "arguments": encoded, "folder": folder, "report": report}))
+            result = transport.decode(self._await(monitor), Path(folder))
+        self.busy = report
+        return dataclasses.replace(result, report=lambda: self._await(monitor).encode()) if report else result
+
+    def _await(self, monitor: Monitor) -> Any:
+        try:
+            kind, content = self._outcome(monitor)
+        except BaseException:
+            self.stop()  # before its folder goes, so that it writes nothing more there
+            raise
+        self.busy = False
+        if kind == "result":
+            return content
         if kind == "missing":
             self.stop()  # a half-imported library can't be imported again
             raise self._unusable(content)
@@ -168,7 +177,7 @@ def hired(modules: Sequence[str]) -> Iterator[Worker]:
         yield worker
     finally:
         with _lock:
-            if worker.alive and not _warm:
+            if worker.alive and not worker.busy and not _warm:
                 _warm.append(worker)
             else:
                 worker.stop()

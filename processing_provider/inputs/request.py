@@ -104,11 +104,11 @@ class Request:
         """The outputs that were asked for."""
         return [destination.name for destination in self.destinations]
 
-    def ask(self, job: str, **arguments: Any) -> Any:
+    def ask(self, job: str, *, report: bool = False, **arguments: Any) -> Any:
         """Run a function of `algorithms`, given as "module:name", in this run's worker."""
         if not self.worker.alive:  # it gave up waiting while a slow layer was read
             self.worker.restart()
-        return self.worker.run(job, arguments, self.monitor)
+        return self.worker.run(job, arguments, self.monitor, report=report)
 
     def options(self, record: type[Options]) -> Any:
         return record.from_flat(self.values)

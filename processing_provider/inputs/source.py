@@ -25,7 +25,8 @@ from ...ui.values import floats, is_null
 from ..monitor import Monitor
 from ..passwords import scrub
 
-BLOCK_ROWS = 2000
+BLOCK_ROWS = 500
+LAST_PLAIN_TYPE = int(Qgis.WkbType.MultiPolygon)
 
 
 def text_of(value: Any) -> str:
@@ -41,8 +42,7 @@ def text_of(value: Any) -> str:
 
 def _flat_wkb(geometry: QgsGeometry) -> bytes:
     """Straight lines in two dimensions, which is all that the engine needs."""
-    kind = geometry.wkbType()
-    if not 0 <= int(kind) <= int(Qgis.WkbType.MultiPolygon) and not geometry.isNull():
+    if not 0 <= geometry.wkbType() <= LAST_PLAIN_TYPE and not geometry.isNull():
         plain = geometry.constGet().segmentize()
         plain.dropZValue()
         plain.dropMValue()
@@ -62,7 +62,7 @@ class Source:
         self.names: list[str] = self.fields.names()
         self.crs = source.sourceCrs()
         self.wkb_type = source.wkbType()
-        self._counted = layer is not None and layer.providerType() == "ogr"
+        self._counted = layer is not None and layer.providerType() in ("ogr", "postgres")
         self.kept: list[QgsFeature] = []
 
     def field(self, name: str) -> str:
@@ -99,7 +99,7 @@ class Source:
         numeric = [name for name in numbers if self.is_numeric(name)]
         worded: dict[str, list[str]] = {name: [] for name in {*numbers} - {*numeric} | {*(text or {}).values()}}
         blocks: dict[str, list[np.ndarray]] = {name: [] for name in numeric}
-        shapes: list[bytes] = []
+        wkb, ends = bytearray(), []
         rows: list[list[Any]] = []
 
         def flush() -> None:
@@ -116,7 +116,8 @@ class Source:
         # Real census files have invalid polygons, which by default end the iteration.
         unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
         for feature in monitor.watch(self._source.getFeatures(request, unchecked)):
-            shapes.append(_flat_wkb(feature.geometry()))
+            wkb += _flat_wkb(feature.geometry())
+            ends.append(len(wkb))
             if keep:
                 self.kept.append(feature)
             if index:
@@ -124,10 +125,10 @@ class Source:
                 if len(rows) == BLOCK_ROWS:
                     flush()
         flush()
-        if not shapes:
+        if not ends:
             raise InputError(f"Layer '{self.name}' has no features. Check its filter and its selection.")
-        if self._counted and len(shapes) < (expected := self._source.featureCount()):
-            monitor.warn(f"Only {len(shapes):,} of the {expected:,} features of '{self.name}' could be read.")
+        if self._counted and len(ends) < (expected := self._source.featureCount()):
+            monitor.warn(f"Only {len(ends):,} of the {expected:,} features of '{self.name}' could be read.")
 
         values = {
             name: apply_codes(np.concatenate(blocks.pop(name)), codes)
@@ -137,7 +138,7 @@ class Source:
         }
         return Features(
             self.name,
-            Shapes.pack(shapes),
+            Shapes(np.frombuffer(wkb, np.uint8), np.array(ends, np.int64)),
             self.crs.toWkt(Qgis.CrsWktVariant.Preferred) if self.crs.isValid() else "",
             values,
             {key: worded[name] for key, name in (text or {}).items()},

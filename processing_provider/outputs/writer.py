@@ -65,6 +65,11 @@ class Finish(QgsProcessingLayerPostProcessorInterface):
             _waiting.remove(self)
 
 
+def _in_database(address: FileAddress | TableAddress | None) -> bool:
+    """Whether an output is a table among others, on a server or in a GeoPackage that exists."""
+    return isinstance(address, TableAddress) or bool(address and address.layer and address.path.exists())
+
+
 class Writer:
     def __init__(
         self,
@@ -86,20 +91,21 @@ class Writer:
     def write(self, result: Result, destinations: list[Destination]) -> dict[str, str]:
         """Returns where each output went, as Processing expects it."""
         layers = {d.name: self._rows(result, d) for d in destinations if d.name in result.tables}
-        destinations = [d for d in destinations if d.name in layers or d.name in result.files]
+        destinations = [d for d in destinations if d.name in (*layers, *result.files, "REPORT")]
         in_memory = {}
         try:
             with contextlib.ExitStack() as cleanup:
                 cleanup.callback(self._clear)
-                # Databases are opened last, when nothing else is left to go wrong.
-                for destination in sorted(destinations, key=lambda d: isinstance(d.address, TableAddress)):
+                # The report is being made meanwhile. Databases are opened last, when all else is in hand.
+                for destination in sorted(destinations, key=lambda d: (_in_database(d.address), not d.is_layer)):
                     name, address = destination.name, destination.address
                     if address is None:
                         in_memory[name] = self._to_memory(destination, layers[name])
                     elif destination.is_layer:
                         self._stage_layer(name, address, layers[name])
                     elif isinstance(address, FileAddress):
-                        self._staged(address.path).path.write_bytes(result.files[name])
+                        content = result.report() if name == "REPORT" and result.report else result.files[name]
+                        self._staged(address.path).path.write_bytes(content)
                 self._commit()
         except OSError as error:
             raise InputError(f"Writing failed, and any earlier files are unchanged: {error}") from error
@@ -136,7 +142,7 @@ class Writer:
         return layer
 
     def _stage_layer(self, name: str, address: FileAddress | TableAddress, rows: Rows) -> None:
-        if isinstance(address, TableAddress) or (address.layer and address.path.exists()):
+        if isinstance(address, TableAddress) or _in_database(address):
             self._tables[name] = StagedTable(address)
             self._tables[name].write(rows, self._monitor)
             return

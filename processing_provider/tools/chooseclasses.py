@@ -31,4 +31,4 @@ class ChooseClasses(Tool):
 
     def arguments(self, request: Request) -> dict[str, Any]:
         features, options = request.read(request.variables(), extended=()), request.options(ChooseOptions)
-        return {"features": features, "options": options, "edges": request.edges(), "wanted": request.wanted}
+        return {"features": features, "options": options, "edges": request.edges()}

@@ -51,5 +51,4 @@ class Classify(Tool):
             "options": request.options(ClassifyOptions),
             "edges": request.edges(),
             "earlier_model": request.values["EARLIER_MODEL"],
-            "wanted": request.wanted,
         }

@@ -34,4 +34,4 @@ class Cluster(Tool):
 
     def arguments(self, request: Request) -> dict[str, Any]:
         features = request.read(request.variables())
-        return {"features": features, "options": request.options(ClusterOptions), "wanted": request.wanted}
+        return {"features": features, "options": request.options(ClusterOptions)}

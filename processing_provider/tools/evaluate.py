@@ -51,5 +51,4 @@ class Evaluate(Tool):
             "options": request.options(GraphOptions),
             "reference": reference,
             "edges": request.edges(),
-            "wanted": request.wanted,
         }

@@ -60,5 +60,4 @@ class Predict(Tool):
             "options": request.options(PredictOptions),
             "edges": request.edges(),
             "codes": request.options(NumberOptions),
-            "wanted": request.wanted,
         }

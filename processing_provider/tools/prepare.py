@@ -55,5 +55,4 @@ class Prepare(Tool):
             "table_key": request.values["TABLE_KEY"],
             "lookup": next((lookup.read_as_text(request.monitor) for lookup in request.sources["LOOKUP"]), None),
             "codes": request.options(NumberOptions),
-            "wanted": request.wanted,
         }

@@ -30,12 +30,11 @@ class SetupOptions(Options):
         choices=("Auto", "Check", "Rebuild"),
         main=True,
     )
-    build: str | None = setting(
-        None,
+    build: str = setting(
+        "Auto",
         "Build (CPU: 0.4 GB to download; GPU: 3 GB)",
-        "Blank keeps an earlier choice, or else is CPU. GPU is for NVIDIA cards; on a Mac, both use Apple's GPU.",
-        kind=str,
-        choices=("CPU", "GPU"),
+        "Auto keeps an earlier choice, or else is CPU. GPU is for NVIDIA cards; on a Mac, both use Apple's GPU.",
+        choices=("Auto", "CPU", "GPU"),
         main=True,
     )
 
@@ -53,6 +52,7 @@ class Setup(Tool):
     key, title, section = "setup", "Set up the engine", "Engine"
     job = "diagnosis:diagnose"
     records = (SetupOptions,)
+    tucked = ("WHEELS",)
     words = {"PYTHON": "The engine's interpreter", "VERSIONS": "Its packages", "DEVICES": "Where it can train"}
 
     def inputs(self) -> Iterator[declare.Parameter]:
@@ -105,7 +105,7 @@ class Setup(Tool):
 
     def compute(self, request: Request) -> Result:
         options, monitor = request.options(SetupOptions), request.monitor
-        build = options.build or built_record().get("recipe", "CPU").split()[0]
+        build = built_record().get("recipe", "CPU").split()[0] if options.build == "Auto" else options.build
         found = self._existing(options, build, monitor)
         if found is None:
             with Installer(build, request.values["WHEELS"], self._proxy, monitor).building() as interpreter:

@@ -44,5 +44,4 @@ class TrainStreets(Tool):
             "layers": layers,
             "options": request.options(TrainOptions),
             "held_out": held_out,
-            "wanted": request.wanted,
         }

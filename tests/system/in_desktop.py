@@ -58,6 +58,9 @@ def picture(iface, layer, path):
     for other in QgsProject.instance().layerTreeRoot().findLayers():
         other.setItemVisibilityChecked(other.layer() is layer)
         other.setExpanded(other.layer() is layer)
+    for dock in iface.mainWindow().findChildren(QDockWidget):
+        if dock.objectName() not in ("Layers", "SpatialGnnExplorer"):
+            dock.hide()
     iface.setActiveLayer(layer)
     iface.messageBar().clearWidgets()
     QgsProject.instance().setCrs(layer.crs())
@@ -122,8 +125,7 @@ def batch(iface, folder):
 def main(iface, given):
     folder, desktop = Path(given), qgis.utils.plugins["spatial_gnn"].desktop
     iface.mainWindow().resize(1500, 920)
-    for dock in iface.mainWindow().findChildren(QDockWidget, "Browser"):
-        dock.hide()
+    iface.mainWindow().findChild(QDockWidget, "Layers").setMinimumWidth(380)
     desktop.menu.actions()[1].trigger()
     counties, logs = named("midwest_counties"), []
     variables = [name for name in counties.fields().names() if name.startswith("pct_")]
@@ -138,16 +140,13 @@ def main(iface, given):
     succeeded, log = run_dialog("embedstreets", INPUT=named("coquimbo_streets"))
     assert succeeded, log
     picture(iface, named("Streets"), folder / "streets.png")
-    picture(iface, named("Junctions"), folder / "junctions.png")
     explore(iface, desktop, classified, folder)
     batch(iface, folder)
 
     facts = {"logs": logs, "categories": len(classified.renderer().categories())}
     desktop.explorer.layers.setLayer(named("Junctions"))
     wait(lambda: desktop.explorer.points is not None)
-    QgsApplication.setUITheme("Night Mapping")
-    picture(iface, named("Junctions"), folder / "dark.png")
-    QgsApplication.setUITheme("default")
+    picture(iface, named("Junctions"), folder / "junctions.png")
     desktop.explorer.layers.setLayer(named("Streets"))
     pause(170)  # its reading has just begun
     QgsProject.instance().removeAllMapLayers()
@@ -169,6 +168,11 @@ def main(iface, given):
         pause(50)
         dialog.grab().save(str(folder / f"dialog_{tool.name()}.png"))
         dialog.close()
+
+    QgsApplication.setUITheme("Night Mapping")
+    iface.addVectorLayer(str(folder / "batch3.gpkg"), "", "ogr")
+    wait(lambda: desktop.explorer.points is not None)
+    picture(iface, iface.activeLayer(), folder / "dark.png")
 
     assert psutil.Process().children()
     qgis.utils.unloadPlugin("spatial_gnn")

@@ -26,7 +26,9 @@ about, _, wkb, columns = pyogrio.raw.read({COUNTIES!r})
 areas = sg.layer(shapely.from_wkb(wkb), about["crs"], numbers=dict(zip(about["fields"][3:], columns[3:])))
 about, _, wkb, _ = pyogrio.raw.read({STREETS!r})
 streets = sg.layer(shapely.from_wkb(wkb), about["crs"])
-print(sg.__file__, sg.classify(areas, wanted=["REPORT"]).figures["SED"], sg.embed_streets(streets).figures["EMBEDDED"])
+classes = sg.classify(areas)
+assert b"<h1>" in classes.report()
+print(sg.__file__, classes.figures["SED"], sg.embed_streets(streets).figures["EMBEDDED"])
 """
 
 

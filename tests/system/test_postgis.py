@@ -56,7 +56,8 @@ def server():
             def address(host="127.0.0.1"):
                 return f"dbname='postgres' host={host} port={port} user='gis' password='{PASSWORD}'"
 
-            sql(address, "CREATE EXTENSION postgis")
+            # Not through QGIS, which would remember the database as having no PostGIS.
+            subprocess.run(["psql", "--quiet", "-c", "CREATE EXTENSION postgis", address()], check=True)
             outcome = QgsVectorLayerExporter.exportLayer(
                 grid(), f'{address()} table="public"."areas" (geom)', "postgres", grid().crs()
             )

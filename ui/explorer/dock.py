@@ -142,7 +142,8 @@ class Explorer(QgsDockWidget):
         for number, axis in enumerate(() if same else self.axes):
             axis.clear()
             if points:
-                axis.addItems([tr("Component 1"), tr("Component 2")])
+                axis.addItems([tr("PC 1"), tr("PC 2")])
+                axis.setToolTip(tr("PC 1 and PC 2 are the first principal components of the embedding."))
                 for column in (column for columns in points.embeddings.values() for column in columns):
                     axis.addItem(points.names[column], column)
                 flat = len(next(iter(points.embeddings.values()), [])) == 2

@@ -24,7 +24,7 @@ from ..options import MethodOptions, NagaeOptions
 from . import Fitted, State, View
 
 SLOPE = 0.02
-SHORT_STEPS, SHORT_RATE, SHORT_BATCH = 150, 1e-3, 512
+SHORT_STEPS, SHORT_RATE, SHORT_BATCH = 100, 1e-3, 512
 PAPER_RATE, PAPER_BATCH = 1e-4, 1024
 BATCHES_AHEAD = 100
 """Batches go to the device so many at a time, so that it doesn't wait at each step."""
