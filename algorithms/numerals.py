@@ -6,11 +6,12 @@ import itertools
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
+from .data import Features
 from .feedback import InputError
 from .options import Options, setting
 
@@ -23,7 +24,8 @@ def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 
 
 PATTERNS = {"Point": _pattern(".", ","), "Comma": _pattern(",", ".")}
-THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")
+HUNDREDS = re.compile(r"[1-9]\d\d")
 
 
 @dataclass(frozen=True)
@@ -93,13 +95,27 @@ def parse_numbers(texts: list[str], options: NumberOptions, field: str, layer: s
     if mark == "Auto":
         fits_point = all(map(PATTERNS["Point"].fullmatch, written.values()))
         mark = "Comma" if not fits_point and _comma_shows(written.values()) else "Point"
+    guessing = options.decimal == "Auto" and mark == "Point"
+    points_in_doubt = guessing and _points_may_group(written.values())
     for text, tidy in written.items():
-        doubtful = options.decimal == "Auto" and mark == "Point" and THOUSANDS_OR_DECIMAL.fullmatch(tidy)
+        doubtful = guessing and ("," in tidy or points_in_doubt) and THOUSANDS_OR_DECIMAL.fullmatch(tidy)
         if doubtful or not PATTERNS[mark].fullmatch(tidy):
             where = f"Field '{field}' of layer '{layer}' has '{text}' in row {texts.index(text) + 1}"
             raise InputError(f"{where}, {_remedy(tidy, bool(doubtful))}")
     values = {text: _value(written[text], mark) if text in written else coded[tidy] for text, tidy in tidied.items()}
     return apply_codes(np.array([values[text] for text in texts], float), options)
+
+
+def numbers_in(features: Features, field: str, options: NumberOptions, texts: list[str] | None = None) -> np.ndarray:
+    """A field's numbers: those that it stores, or else those in its text, for which `texts` may stand."""
+    if field in features.numbers:
+        return apply_codes(np.array(features.numbers[field], float), options)
+    return parse_numbers(features.text[field] if texts is None else texts, options, field, features.name)
+
+
+def _points_may_group(texts: Collection[str]) -> bool:
+    """Whether a field reads like counts written 987 and 1.234: hundreds, and no point but before three digits."""
+    return any(HUNDREDS.fullmatch(text) for text in texts) and all(map(PATTERNS["Comma"].fullmatch, texts))
 
 
 def _comma_shows(texts: Iterable[str]) -> bool:
@@ -110,7 +126,7 @@ def _comma_shows(texts: Iterable[str]) -> bool:
 
 def _remedy(text: str, doubtful: bool) -> str:
     if doubtful:
-        return "where the comma could mark thousands or decimals. Set DECIMAL: Point for thousands, or else Comma."
+        return "where the mark could be for thousands or for decimals. Set DECIMAL to the file's decimal mark."
     if any(pattern.fullmatch(text) for pattern in PATTERNS.values()):
         return "whose decimal mark differs from the one being read. Correct the value, or set DECIMAL."
     if set(text) == {"-"}:

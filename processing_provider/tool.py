@@ -166,7 +166,7 @@ class Tool(QgsProcessingAlgorithm):
 
     def compute(self, request: Request) -> Result:
         """Run the job. A tool that chooses between jobs overrides this, in place of `arguments`."""
-        result: Result = request.ask(self.job, report="REPORT" in request.wanted, **self.arguments(request))
+        result: Result = request.ask(self.job, self.arguments(request), report="REPORT" in request.wanted)
         return result
 
     def _write(self, result: Result, request: Request, context: QgsProcessingContext) -> dict[str, Any]:

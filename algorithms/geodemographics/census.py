@@ -12,7 +12,7 @@ import numpy as np
 from ..data import Columns, Features
 from ..feedback import InputError, listed, log
 from ..fieldlists import match, require, split
-from ..numerals import NumberOptions, mostly_numbers, parse_numbers
+from ..numerals import NumberOptions, mostly_numbers, numbers_in
 
 TOTAL = re.compile(r"(^|[^a-z])(tot(al)?|all (categories|usual|people|persons|households|residents))", re.IGNORECASE)
 NOT_COUNTS = re.compile(r"(fid|objectid|id|date|year|time|field_\d+)", re.IGNORECASE)
@@ -80,7 +80,7 @@ def join(areas: Features, table: Features, area_key: str | None, table_key: str 
         matched = [text if use else "" for text, use in zip(texts, used)]
         copy = name == key or matched == [text if use else "" for text, use in zip(table.text[key], used)]
         if not copy and not NOT_COUNTS.fullmatch(name.strip()) and mostly_numbers(matched, codes):
-            numbers[name] = np.append(parse_numbers(matched, codes, name, table.name), np.nan)[places]
+            numbers[name] = np.append(numbers_in(table, name, codes, matched), np.nan)[places]
     if not numbers:
         raise InputError(f"The table '{table.name}' has no field of numbers. Check its delimiter and its header.")
     lost = [areas.text[area_key][row] for row in np.flatnonzero(places < 0).tolist()]

@@ -12,7 +12,7 @@ import numpy as np
 from ..data import Columns, Features, Result, Table
 from ..feedback import InputError, listed, log
 from ..fieldlists import distinct, slug, split
-from ..numerals import NumberOptions, parse_numbers
+from ..numerals import NumberOptions, numbers_in
 from .census import TOTAL, is_whole, join, lookup_rules, table_total, typed_rules
 from .options import PrepareOptions
 
@@ -65,11 +65,7 @@ def prepare(
     rules |= dict.fromkeys(split(options.unchanged, fields, "the tables"), "")
     joined = {name: values for each in reversed(joins) for name, values in each.numbers.items()}
     mentioned = {*counts, *({*rules, *rules.values()} - joined.keys())}
-    own = {
-        name: parse_numbers(texts, codes, name, features.name)
-        for name, texts in features.text.items()
-        if name in mentioned
-    }
+    own = {name: numbers_in(features, name, codes) for name in features.text if name in mentioned}
 
     found: list[Variable] = []
     for table, numbers in [(features.name, own), *((each.name, each.numbers) for each in joins)]:

@@ -56,6 +56,8 @@ def build(features: Features, places: Places, options: GraphOptions, edges: Edge
 
 def _from_geometry(places: Places, options: GraphOptions) -> Graph:
     kind = kind_of(places, options)
+    if options.distance is not None and kind != "Distance":
+        log.warning(f"DISTANCE has no effect on the {kind} graph. Set GRAPH to Distance to use it.")
     if kind == "KNN":
         if options.graph == "Auto" and options.neighbours >= len(places):
             log.warning(f"There are only {len(places)} features, so each has all the others as neighbours.")

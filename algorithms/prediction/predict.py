@@ -18,7 +18,7 @@ from ..geodemographics.scaling import Scaling
 from ..geodemographics.study import Study
 from ..graphs.options import Edges
 from ..learning.modelfile import damaged
-from ..numerals import NumberOptions, is_missing, mostly_numbers, parse_numbers
+from ..numerals import NumberOptions, is_missing, mostly_numbers, numbers_in
 from ..palettes import SEQUENTIAL, class_colours
 from . import linear
 from .fitting import Rung
@@ -33,23 +33,17 @@ MOST_CODES = 20
 """Whole numbers in a text field are taken for the codes of classes, up to this many different ones."""
 
 
-def _numbers(features: Features, target: str, codes: NumberOptions) -> np.ndarray:
-    if target in features.numbers:
-        return features.matrix([target])[:, 0]
-    return parse_numbers(features.text[target], codes, target, features.name)
-
-
 def _read_target(features: Features, target: str, task: str, codes: NumberOptions) -> tuple[np.ndarray, list[str]]:
     """Each row's target, with NaN for none; and the classes' names, if it is a class and so a place among them."""
     if task == "Auto":
         task = "Regression" if target in features.numbers else "Classification"
         if target not in features.numbers and mostly_numbers(features.text[target], codes):
-            found = np.unique(_numbers(features, target, codes))
+            found = np.unique(numbers_in(features, target, codes))
             if len(found) > MOST_CODES or (found[np.isfinite(found)] % 1).any():
                 task = "Regression"
     log.info(f"{task} of '{target}'.")
     if task == "Regression":
-        return _numbers(features, target, codes), []
+        return numbers_in(features, target, codes), []
     texts = features.text.get(target) or [f"{value:.15g}" for value in features.matrix([target])[:, 0]]
     absent = {text for text in set(texts) if is_missing(text, codes)}
     if len(set(texts) - absent) > MOST_CLASSES:
@@ -184,5 +178,5 @@ def apply_prediction(
     if len(saved.fit.coefficients) != len(rung.terms.names(saved.fields)):
         raise damaged("its coefficients don't fit its method")
     target = None if saved.classes else match(saved.target, [*features.numbers, *features.text])
-    observed = _numbers(features, target, codes)[study.places.rows] if target else np.full(len(study), np.nan)
+    observed = numbers_in(features, target, codes)[study.places.rows] if target else np.full(len(study), np.nan)
     return Result({"OUTPUT": _output(study, saved, rung, observed)[0]}, {}, study.counts() | {"OUT_OF_RANGE": outside})

@@ -116,6 +116,7 @@ class Worker:
         """A job's result. With `report`, the worker goes on to make that, and the result's `report` waits for it."""
         with tempfile.TemporaryDirectory(prefix="spatial_gnn_") as folder:
             encoded = transport.encode(arguments, Path(folder))
+            arguments.clear()  # they can be large, and are on disk now
             self.process.send(json.dumps({"job": job, "arguments": encoded, "folder": folder, "report": report}))
             result = transport.decode(self._await(monitor), Path(folder))
         self.busy = report

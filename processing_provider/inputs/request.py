@@ -104,7 +104,7 @@ class Request:
         """The outputs that were asked for."""
         return [destination.name for destination in self.destinations]
 
-    def ask(self, job: str, *, report: bool = False, **arguments: Any) -> Any:
+    def ask(self, job: str, arguments: dict[str, Any], *, report: bool = False) -> Any:
         """Run a function of `algorithms`, given as "module:name", in this run's worker."""
         if not self.worker.alive:  # it gave up waiting while a slow layer was read
             self.worker.restart()

@@ -80,7 +80,9 @@ class Source:
         return bool(self.fields.at(self.names.index(name)).isNumeric())
 
     def read_as_text(self, monitor: Monitor, *, keep: bool = False) -> Features:
-        return self.read(monitor, text={name: name for name in self.names}, keep=keep)
+        """Every field as text, and those that are stored as numbers as numbers too."""
+        numeric = [name for name in self.names if self.is_numeric(name)]
+        return self.read(monitor, numbers=numeric, text={name: name for name in self.names}, keep=keep)
 
     def read(
         self,

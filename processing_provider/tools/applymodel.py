@@ -37,12 +37,10 @@ class ApplyModel(Tool):
 
     def compute(self, request: Request) -> Any:
         path, source = request.values["MODEL"], request.source
-        model = request.ask(self.job, path=path)
+        model = request.ask(self.job, {"path": path})
         if model["kind"] == "streets":
-            features, options = request.streets(keep=True), request.options(EmbedOptions)
-            return request.ask(
-                "streets.embed:embed_streets", features=features, options=options, model=path, wanted=["OUTPUT"]
-            )
+            streets = {"features": request.streets(keep=True), "options": request.options(EmbedOptions)}
+            return request.ask("streets.embed:embed_streets", streets | {"model": path, "wanted": ["OUTPUT"]})
         found = source.present(model["fields"])
         if absent := [name for name in model["fields"] if name not in found]:
             raise InputError(f"Layer '{source.name}' lacks the model's fields {listed(absent)}. Add or rename them.")
@@ -51,5 +49,7 @@ class ApplyModel(Tool):
         )
         shared = {"features": features, "model": path, "edges": request.edges()}
         if model["kind"] == "prediction":
-            return request.ask("prediction.predict:apply_prediction", **shared, codes=request.options(NumberOptions))
-        return request.ask("geodemographics.classify:apply_classifier", **shared, device=request.values["DEVICE"])
+            return request.ask(
+                "prediction.predict:apply_prediction", shared | {"codes": request.options(NumberOptions)}
+            )
+        return request.ask("geodemographics.classify:apply_classifier", shared | {"device": request.values["DEVICE"]})

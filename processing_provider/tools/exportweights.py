@@ -40,10 +40,7 @@ class ExportWeights(Tool):
             and options.graph == "Auto"
             and not request.sources["EDGES"]
         ):
-            return request.ask(
-                "streets.export:export_streets", features=request.streets(), options=request.options(NetworkOptions)
-            )
-        features, id_field = request.read(extended=()), request.field("ID_FIELD") or ""
-        return request.ask(
-            self.job, features=features, suffix=suffix, options=options, edges=request.edges(), id_field=id_field
-        )
+            streets = {"features": request.streets(), "options": request.options(NetworkOptions)}
+            return request.ask("streets.export:export_streets", streets)
+        graph = {"features": request.read(extended=()), "options": options, "edges": request.edges()}
+        return request.ask(self.job, graph | {"suffix": suffix, "id_field": request.field("ID_FIELD") or ""})

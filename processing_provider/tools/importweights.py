@@ -33,7 +33,7 @@ class ImportWeights(Tool):
         path = request.values["FILE"]
         if not request.sources["INPUT"]:
             return {"path": path}
-        named = request.field("ID_FIELD") or request.ask("graphs.formats:id_field_of", path=path)
+        named = request.field("ID_FIELD") or request.ask("graphs.formats:id_field_of", {"path": path})
         return {
             "path": path,
             "features": request.read(text={ID: request.source.field(named)} if named else {}, extended=()),

@@ -255,6 +255,12 @@ def test_prepare_takes_typed_rules(three):
     }
 
 
+def test_a_decimal_comma_leaves_stored_numbers_alone(three):
+    table = layer(None, code=["E1", "E2", "E3"], total=["1.000", "2.000", "4.000"], x=[1, 1, 1], mean=[1.234, 2.5, 3.0])
+    output = run("prepare", INPUT=three, TABLES=[table], DECIMAL="Comma", OUTPUT=TEMP)["OUTPUT"]
+    assert (column(output, "pct_x"), column(output, "mean")) == ([0.1, 0.05, 0.025], [1.234, 2.5, 3])
+
+
 def test_prepare_finds_an_unnamed_total_and_mends_lost_zeros():
     areas = layer([box(0, 0, 1, 1), box(1, 0, 2, 1)], fips=["01001", "01003"])
     output = run(
