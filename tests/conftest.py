@@ -33,6 +33,19 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if "slow" not in item.keywords]
 
 
+def pytest_sessionfinish(session, exitstatus):
+    session.config.final_status = int(exitstatus)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_unconfigure(config):
+    """QGIS can crash as Python frees its layers in any order, which would turn a pass into a failure."""
+    if "toolkit" in sys.modules and hasattr(config, "final_status"):
+        sys.modules["toolkit"].PLUGIN.unload()
+        sys.stdout.flush()
+        os._exit(config.final_status)
+
+
 @pytest.fixture(scope="session")
 def data(tmp_path_factory):
     """Gives the path of a reference file by its name, unzipped if need be."""

@@ -18,6 +18,7 @@ TOTAL = re.compile(r"(^|[^a-z])(tot(al)?|all (categories|usual|people|persons|ho
 NOT_COUNTS = re.compile(r"(fid|objectid|id|date|year|time|field_\d+)", re.IGNORECASE)
 POPULATION = re.compile(r"(pop(ulation)?|persons|people|residents|households|dwellings)", re.IGNORECASE)
 MOST_TOTALS = 6
+ONE_HEADER = "Its first row must be its only header: delete any title, note or second header."
 SAMPLED_CODES = 2000
 
 
@@ -57,7 +58,7 @@ def _keys(areas: Features, table: Features, area_key: str | None, table_key: str
     if best is None or scores[best][0] <= chance:
         raise InputError(
             f"No field of the table '{table.name}' holds the areas' codes; its fields are {listed(list(table.text))}. "
-            "Check that it covers these areas, and that its first row is the header: delete any title above that. "
+            f"Check that it covers these areas. {ONE_HEADER} "
             "If the codes are numbers, name their fields in ID_FIELD and TABLE_KEY."
         )
     return best
@@ -82,7 +83,7 @@ def join(areas: Features, table: Features, area_key: str | None, table_key: str 
         if not copy and not NOT_COUNTS.fullmatch(name.strip()) and mostly_numbers(matched, codes):
             numbers[name] = np.append(numbers_in(table, name, codes, matched), np.nan)[places]
     if not numbers:
-        raise InputError(f"The table '{table.name}' has no field of numbers. Check its delimiter and its header.")
+        raise InputError(f"The table '{table.name}' has no named field of numbers. {ONE_HEADER}")
     lost = [areas.text[area_key][row] for row in np.flatnonzero(places < 0).tolist()]
     extra = [text for text, use in zip(table.text[key], used) if text and not use]
     log.info(f"Joined '{table.name}' on '{key}' = '{area_key}': {len(areas) - len(lost):,} areas matched.")

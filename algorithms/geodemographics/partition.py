@@ -97,6 +97,6 @@ class Partition:
         if sorted(arrays["order"].tolist()) != list(range(classes)) or classes < 2 or arrays["softness"] <= 0:
             raise damaged("its classes aren't numbered in order")
         if "means" in arrays:
-            check_shapes(arrays, means=(classes, fields), bonus=(classes,), penalty=())
-            refinement = Refinement(arrays["means"], arrays["bonus"], float(arrays["penalty"]))
+            check_shapes(arrays, means=(classes, fields), margins=(classes,), penalty=())
+            refinement = Refinement(arrays["means"], arrays["margins"], float(arrays["penalty"]))
         return cls(arrays["centres"], refinement, arrays["order"].astype(np.int64), float(arrays["softness"]))

@@ -6,6 +6,8 @@ resume from its last messages when the costs or the penalty have changed a littl
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numba
 import numpy as np
 
@@ -102,6 +104,10 @@ class Potts:
     @property
     def mean_degree(self) -> float:
         return float(self._weights.sum()) / len(self._links)
+
+    @cached_property
+    def most_degree(self) -> float:
+        return float(self._links.to_scipy().sum(axis=1).max())
 
     def share(self, labels: np.ndarray) -> float:
         """The share of the links that join the same class."""

@@ -13,7 +13,7 @@ from ..data import Columns, Features, Result, Table
 from ..feedback import InputError, listed, log
 from ..fieldlists import distinct, slug, split
 from ..numerals import NumberOptions, numbers_in
-from .census import TOTAL, is_whole, join, lookup_rules, table_total, typed_rules
+from .census import ONE_HEADER, TOTAL, is_whole, join, lookup_rules, table_total, typed_rules
 from .options import PrepareOptions
 
 SUM = "the sum of its table"
@@ -116,7 +116,8 @@ def _variables(
         parts = [name for name in free if name != total and name not in rules]
         if total is None and len(parts) == 1:
             raise InputError(
-                f"'{parts[0]}' in '{table}' has no total. Give one in DENOMINATORS, or list it in UNCHANGED."
+                f"'{parts[0]}' in '{table}' has no total. Give one in DENOMINATORS, or list it in UNCHANGED. "
+                f"If that isn't a count's name, check the table. {ONE_HEADER}"
             )
         if total is None and parts:
             log.warning(

@@ -18,26 +18,49 @@ from .potts import Potts
 PAPER_COHESION, PAPER_CLASSES = 0.88, 8
 KEPT_FIT = 0.8
 """The share of k-means' explained variance below which the default cohesion is eased. NAGAE as published keeps this."""
+NO_MARGIN = 1e30
 MOST_ROUNDS = 80
 FINAL_ROUNDS, FINAL_SWEEPS = 30, 50
 
 
 @dataclass(frozen=True)
 class Refinement:
-    """An area's cost for a class is its squared distance from the class's mean, less the class's `bonus`.
+    """An area's cost for a class is its squared distance from the class's mean.
 
-    A bonus is what keeps a weak class from being emptied, and is otherwise 0.
+    An area that fits a class better than any other by that class's `margins` entry is held in it, whatever its
+    neighbours. That is what keeps a weak class from dwindling away; for the rest, the margin is out of reach.
     """
 
     means: np.ndarray
-    bonus: np.ndarray
+    margins: np.ndarray
     penalty: float
+
+    @classmethod
+    def holding(cls, distances: np.ndarray, means: np.ndarray, penalty: float, held: np.ndarray) -> Refinement:
+        """With the margins that hold `held[c]` areas in each class c."""
+        margins = np.full(len(means), NO_MARGIN)
+        for label in np.flatnonzero(held):
+            margins[label] = np.sort(_leads(distances, label))[-held[label] - 1 :][:2].mean(dtype=np.float64)
+        return cls(means, margins, penalty)
+
+    def costs(self, distances: np.ndarray, potts: Potts) -> np.ndarray:
+        holding = np.flatnonzero(self.margins < NO_MARGIN)
+        costs = distances.copy() if len(holding) else distances
+        for label in holding:
+            margin = self.margins[label]
+            costs[_leads(distances, label) >= margin, label] -= max(-margin, 0) + self.penalty * (potts.most_degree + 1)
+        return costs
 
     def apply(self, scaled: np.ndarray, potts: Potts) -> tuple[np.ndarray, np.ndarray]:
         """Each area's class, and its cost for each class given its neighbours'."""
         potts.forget()
-        costs = squared_distances(scaled, self.means) - self.bonus.astype(np.float32)
+        costs = self.costs(squared_distances(scaled, self.means), potts)
         return potts.solve(costs, self.penalty, FINAL_ROUNDS, FINAL_SWEEPS)
+
+
+def _leads(distances: np.ndarray, label: int) -> np.ndarray:
+    """By how much each area is nearer to a class than to any other."""
+    return np.delete(distances, label, axis=1).min(axis=1) - distances[:, label]
 
 
 def default_cohesion(classes: int) -> float:
@@ -83,33 +106,34 @@ def refine(
     best_fit = _Classes(
         scaled, squared_distances(scaled, settle(scaled, classes.means)).argmin(axis=1), count
     ).explained()
-    unit = best_fit / potts.mean_degree
-    floors = np.maximum(np.minimum(classes.sizes // 4, len(scaled) // (20 * count)), 1)
-    penalty, bonus = unit, np.zeros(count)
+    unit = penalty = best_fit / potts.mean_degree
+    floors = np.minimum(classes.sizes, 2)
+    if cohesion is None:  # holding more would put a high cohesion, which the user asked for, out of reach
+        floors = np.maximum(floors, np.minimum(classes.sizes // 2, len(scaled) // (3 * count)))
+    weak = np.zeros(count, bool)
     for turn in range(MOST_ROUNDS):
-        costs = squared_distances(scaled, classes.means) - bonus.astype(np.float32)
-        moved = classes.move(potts.solve(costs, penalty, rounds=1, sweeps=2)[0])
-        push = (1 - potts.share(classes.labels)) / (1 - target)
+        distances = squared_distances(scaled, classes.means)
+        costs = Refinement.holding(distances, classes.means, penalty, floors * weak).costs(distances, potts)
+        labels = potts.solve(costs, penalty, rounds=1, sweeps=2)[0]
+        if (failing := ~weak & (np.bincount(labels, minlength=count) < floors)).any():
+            weak |= failing
+            continue  # before its mean can shrink onto a few odd areas
+        moved, push = classes.move(labels), (1 - potts.share(labels)) / (1 - target)
         if cohesion is None:
             push = min(push, (1 - KEPT_FIT) * best_fit / max(best_fit - classes.explained(), 1e-30))
-        weak = classes.sizes < floors
-        bonus = np.where(weak, bonus * 1.2 + 0.1 * penalty, bonus * np.where(classes.sizes > 2 * floors, 0.8, 1))
         # The steering gentles, since on a small layer the share moves in jumps that would keep it swinging.
-        steered = float(
-            np.clip(penalty * np.clip(push**0.7, 0.7, 1.4) ** min(30 / (turn + 1), 1) ** 2, 1e-4 * unit, 1e3 * unit)
-        )
+        factor = np.clip(push**0.7, 0.7, 1.4) ** min(30 / (turn + 1), 1) ** 2
+        steered = float(np.clip(penalty * factor, 1e-4 * unit, 1e3 * unit))
         progress((turn + 1) / MOST_ROUNDS)
-        if moved <= len(scaled) // 5000 and abs(steered / penalty - 1) < 0.002 and not weak.any():
+        if moved <= len(scaled) // 5000 and abs(steered / penalty - 1) < 0.002:
             break
         penalty = steered
 
-    for attempt in range(60):
-        found = Refinement(classes.means, bonus, penalty)
+    distances = squared_distances(scaled, classes.means)
+    while True:
+        found = Refinement.holding(distances, classes.means, penalty, floors * weak)
         labels = found.apply(scaled, potts)[0]
-        empty = np.bincount(labels, minlength=count) == 0
-        if not empty.any():
-            return found, labels
-        if attempt % 6 == 5:
-            penalty, bonus = penalty / 2, bonus / 4
-        bonus = np.where(empty, bonus * 1.3 + 0.1 * penalty, bonus)
-    return None
+        sizes = np.bincount(labels, minlength=count)
+        if weak[sizes < floors].all():
+            return (found, labels) if sizes.all() else None
+        weak |= sizes < floors

@@ -83,7 +83,7 @@ def write_layer(path: Path, name: str, rows: Rows, monitor: Monitor, place: str)
     suffix = path.suffix.lower()
     check_width(rows.fields.count(), suffix, place)
     options = QgsVectorFileWriter.SaveVectorOptions()
-    options.driverName = QgsVectorFileWriter.driverForExtension(suffix)
+    options.driverName = "GeoJSON" if suffix == ".json" else QgsVectorFileWriter.driverForExtension(suffix)
     options.fileEncoding, options.layerName = "UTF-8", name
     options.layerOptions = _layer_options(rows, suffix, place)
     if path.exists():

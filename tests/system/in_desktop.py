@@ -8,7 +8,7 @@ import processing
 import psutil
 import qgis.utils
 from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
-from qgis.core import QgsApplication, QgsProject
+from qgis.core import QgsApplication, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QEventLoop, QPoint, Qt, QTimer
 from qgis.PyQt.QtGui import QMouseEvent
 from qgis.PyQt.QtWidgets import QApplication, QDockWidget, QTextEdit
@@ -170,9 +170,10 @@ def main(iface, given):
         dialog.close()
 
     QgsApplication.setUITheme("Night Mapping")
-    iface.addVectorLayer(str(folder / "batch3.gpkg"), "", "ogr")
+    QgsProject.instance().addMapLayer(QgsVectorLayer(str(folder / "batch3.gpkg"), "batch3"))
+    desktop.explorer.layers.setLayer(named("batch3"))
     wait(lambda: desktop.explorer.points is not None)
-    picture(iface, iface.activeLayer(), folder / "dark.png")
+    picture(iface, named("batch3"), folder / "dark.png")
 
     assert psutil.Process().children()
     qgis.utils.unloadPlugin("spatial_gnn")

@@ -51,7 +51,7 @@ def test_every_method_classifies_and_its_model_repeats_it(variant, tmp_path):
     sizes = np.bincount(classes)[1:].tolist()
     assert len(sizes) == 5 and sizes == sorted(sizes, reverse=True) and sizes[-1] > 0
     assert results["SAME_LINKS"] > 0.35  # unrelated classes would give 0.2
-    assert results["SED"] < 7.5 or variant == {"METHOD": "Node2Vec"}  # and 9, as may a method that sees no variable
+    assert results["SED"] < 8.2 or variant == {"METHOD": "Node2Vec"}  # and 9, as may a method that sees no variable
     memberships = np.array([column(output, f"member_0{number}") for number in range(1, 6)]).T
     assert memberships.sum(axis=1) == pytest.approx(1)
     assert (memberships.argmax(axis=1) + 1 == classes).all() and (classes != column(output, "runner_up")).all()

@@ -43,6 +43,14 @@ def test_the_network_holds_on_other_layers(percentages, name, sed, clustered):
     assert results["SED"] <= sed and results["CLUSTERED"] >= clustered
 
 
+@pytest.mark.parametrize("borough", ["Oadby and Wigston", "Melton", "Leicester"])
+def test_a_single_borough_has_no_dwindled_class(percentages, borough):
+    given = percentages("leicestershire_oa_2011")
+    given["INPUT"].setSubsetString(f"LAD11NM = '{borough}'")
+    results = run("classify", **given, OUTPUT=TEMP)
+    assert np.bincount(column(results["OUTPUT"], "class"))[1:].min() >= 3 and results["CLUSTERED"] > 75
+
+
 @pytest.mark.slow
 def test_seeds_agree(data, percentages):
     london = {"INPUT": data("london_2021_rates"), "FIELD_PATTERN": "ts*"}

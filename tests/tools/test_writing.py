@@ -3,6 +3,7 @@
 import os
 import re
 import sqlite3
+from pathlib import Path
 
 import pytest
 from qgis.core import QgsProcessingException
@@ -139,6 +140,13 @@ def test_a_failure_in_one_output_leaves_all_as_they_were(tmp_path):
     with pytest.raises(QgsProcessingException, match="Cancelled"):
         classify(grid(), CLASSES=2, log=Log(lambda log, text: "SED" in text and log.cancel()), **outputs)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_no_staged_file_is_left_open(tmp_path):
+    """Windows couldn't move one that was."""
+    classify(grid(), OUTPUT=tmp_path / "out.gpkg", PROFILES=tmp_path / "p.shp")
+    assert not [link for link in Path("/proc/self/fd").glob("*") if tmp_path in link.resolve().parents]
+    assert {path.suffix for path in tmp_path.glob("out*")} == {".gpkg"}
 
 
 def test_an_old_shapefiles_companions_go_with_it(tmp_path):
