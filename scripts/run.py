@@ -63,15 +63,7 @@ def test(arguments: list[str]) -> int:
         (ROOT, "ruff", "check", "."),
         (ROOT, "ruff", "format", "--check", "."),
         (session.plugins, "mypy", "--config-file", settings, "--package", "spatial_gnn"),
-        (
-            ROOT / "scripts",
-            "mypy",
-            "--config-file",
-            settings,
-            "--cache-dir",
-            str(session.plugins / ".scripts_cache"),
-            ".",
-        ),
+        (ROOT / "scripts", "mypy", "--config-file", settings, "--explicit-package-bases", "."),
         (ROOT, "lint-imports", "--no-cache"),
         (ROOT, "pytest", *arguments),
     )

@@ -39,13 +39,13 @@ class Refinement:
     def holding(cls, distances: np.ndarray, means: np.ndarray, penalty: float, held: np.ndarray) -> Refinement:
         """With the margins that hold `held[c]` areas in each class c."""
         margins = np.full(len(means), NO_MARGIN)
-        for label in np.flatnonzero(held):
+        for label in np.flatnonzero(held).tolist():
             margins[label] = np.sort(_leads(distances, label))[-held[label] - 1 :][:2].mean(dtype=np.float64)
         return cls(means, margins, penalty)
 
     def costs(self, distances: np.ndarray, potts: Potts) -> np.ndarray:
-        holding = np.flatnonzero(self.margins < NO_MARGIN)
-        costs = distances.copy() if len(holding) else distances
+        holding = np.flatnonzero(self.margins < NO_MARGIN).tolist()
+        costs = distances.copy() if holding else distances
         for label in holding:
             margin = self.margins[label]
             costs[_leads(distances, label) >= margin, label] -= max(-margin, 0) + self.penalty * (potts.most_degree + 1)

@@ -98,25 +98,24 @@ class Installer:
             return False
         return True
 
-    def _uv(self, python: Interpreter | None) -> Interpreter:
+    def _uv(self, python: Interpreter | None) -> Interpreter | None:
         """The uv on the path, or else one fetched for this build alone."""
         folder = Path(self._scratch, "uv", "bin")
         if not (found := shutil.which("uv") or shutil.which("uv", path=folder)) and python:
             self._tried(python, *PIP, *self._source, "--target", str(folder.parent), "uv")
             found = shutil.which("uv", path=folder)
-        if not found:
-            raise InputError(
-                "QGIS's Python can't make an environment here, and uv couldn't be fetched to supply one. On Debian or "
-                "Ubuntu, install python3-venv; elsewhere, install uv."
-            )
-        return Interpreter(found, "built")
+        return Interpreter(found, "built") if found else None
 
     def _make_environment(self, folder: Path) -> None:
         own = qgis_python()
         # An environment made from macOS QGIS's Python doesn't start.
         if not (own and sys.platform != "darwin" and self._tried(own, "-m", "venv", str(folder))):
             self._monitor.info(f"QGIS's Python can't make the environment, so uv supplies Python {SUPPLIED_PYTHON}.")
-            uv = self._uv(own)
+            if (uv := self._uv(own)) is None:
+                raise InputError(
+                    "QGIS's Python can't make an environment here, and uv couldn't be fetched to supply one. On Debian "
+                    "or Ubuntu, install python3-venv; elsewhere, install uv."
+                )
             self._run(
                 uv,
                 "venv",
@@ -132,7 +131,9 @@ class Installer:
         """The general index has the GPU build for Linux and the CPU one for Windows. uv knows where the rest are."""
         if not self._wheels and (sys.platform, self._build) in (("linux", "CPU"), ("win32", "GPU")):
             backend = "--torch-backend=" + ("cpu" if self._build == "CPU" else "auto")
-            if self._tried(self._uv(python), "pip", "install", f"--python={python.path}", backend, *torch):
+            if (uv := self._uv(python)) and self._tried(
+                uv, "pip", "install", f"--python={python.path}", backend, *torch
+            ):
                 return
             other = "GPU" if self._build == "CPU" else "CPU"
             self._monitor.warn(

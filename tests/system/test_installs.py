@@ -140,7 +140,8 @@ def test_qgiss_proxy_is_used(bare, tmp_path):
         )
         ended = call(
             command("setup", PROCESS),
-            env=variables | {"PIP_RETRIES": "1", "PIP_INDEX_URL": "https://127.0.0.1:9/simple"},
+            env=variables
+            | {"PIP_CONFIG_FILE": os.devnull, "PIP_RETRIES": "1", "PIP_INDEX_URL": "https://127.0.0.1:9/simple"},
         )
         proxy.shutdown()
     assert seen and set(seen) == {"Basic bWU6YSBi"}
