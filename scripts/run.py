@@ -59,17 +59,17 @@ def test(arguments: list[str]) -> int:
         screen = environment.build(ROOT / "scripts" / "xvfb.yml", "xvfb")
         session.variables["PATH"] += os.pathsep + str(screen / "bin")
     settings = str(ROOT / "pyproject.toml")
-    checks = (
-        (ROOT, "ruff", "check", "."),
-        (ROOT, "ruff", "format", "--check", "."),
-        (session.plugins, "mypy", "--config-file", settings, "--package", "spatial_gnn"),
-        (ROOT / "scripts", "mypy", "--config-file", settings, "--explicit-package-bases", "."),
-        (ROOT, "lint-imports", "--no-cache"),
-        (ROOT, "pytest", *arguments),
-    )
+    checks = [
+        (ROOT, ["ruff", "check", "."]),
+        (ROOT, ["ruff", "format", "--check", "."]),
+        (session.plugins, ["mypy", "--config-file", settings, "--package", "spatial_gnn"]),
+        (ROOT / "scripts", ["mypy", "--config-file", settings, "--explicit-package-bases", "."]),
+        (ROOT, ["lint-imports", "--no-cache"]),
+        (ROOT, ["pytest", *arguments]),
+    ]
     failed = []
-    for folder, program, *words in checks:
-        say(f"== {program} {words[0] if words else ''}")
+    for folder, (program, *words) in checks:
+        say(f"== {program}")
         if session.call(program, *words, folder=folder):
             failed.append(program)
     say(f"Failed: {', '.join(failed)}" if failed else "All checks passed.")
