@@ -61,26 +61,20 @@ def _large() -> list[tuple[str, dict]]:
     return [*runs, ("counts_to_classes", counts | {"output": out / "layer.gpkg", "report": out / "report.html"})]
 
 
-def interfaces() -> str:
-    small, large = _small(), _large()
-    rows = {
-        name: [f"`{name}`", warm(name, **inputs), tool(name, **inputs).seconds, "", "", "", ""]
-        for name, inputs in small
-    }
-    for name, inputs in large:
-        run = tool(name, **inputs)
-        rows[name][3:5] = run.seconds, run.gigabytes
-    given = json.loads(json.dumps(large, default=str))
-    for name, (elapsed, stall) in screen.run_desktop(
-        Path(__file__).with_name("in_desktop.py"), given, seconds=1200
-    ).items():
-        rows[name][5:] = elapsed, f"{1000 * stall:.0f}"
-    head = [
-        "tool",
-        "samples, warm",
-        "samples, `qgis_process`",
-        "large, `qgis_process`",
-        "its peak GB",
-        "large, desktop",
-    ]
-    return table([*head, "longest stall, ms"], list(rows.values()))
+def _table(runs: list[tuple[str, dict]]) -> str:
+    rows = []
+    for name, inputs in runs:
+        cold = tool(name, **inputs)
+        rows.append([f"`{name}`", cold.seconds, cold.gigabytes, warm(name, **inputs)])
+    given, script = json.loads(json.dumps(runs, default=str)), Path(__file__).with_name("in_desktop.py")
+    for row, (elapsed, stall) in zip(rows, screen.run_desktop(script, given, seconds=1200).values()):
+        row += [elapsed, f"{1000 * stall:.0f}"]
+    return table(["tool", "`qgis_process`", "its peak GB", "Python, warm", "desktop", "longest stall, ms"], rows)
+
+
+def samples() -> str:
+    return _table(_small())
+
+
+def large() -> str:
+    return _table(_large())

@@ -18,6 +18,11 @@ from .potts import Potts
 PAPER_COHESION, PAPER_CLASSES = 0.88, 8
 KEPT_FIT = 0.8
 """The share of k-means' explained variance below which the default cohesion is eased. NAGAE as published keeps this."""
+MOST_PULL = 4
+"""By default, all of an area's neighbours together weigh at most so many times k-means' SED.
+
+They may overrule noise, and not a clear difference: the borders between clean classes stay where they are.
+"""
 NO_MARGIN = 1e30
 MOST_ROUNDS = 80
 FINAL_ROUNDS, FINAL_SWEEPS = 30, 50
@@ -106,7 +111,10 @@ def refine(
     best_fit = _Classes(
         scaled, squared_distances(scaled, settle(scaled, classes.means)).argmin(axis=1), count
     ).explained()
-    unit = penalty = best_fit / potts.mean_degree
+    unit = best_fit / potts.mean_degree
+    noise = max(float(scaled.var(axis=0, dtype=np.float64).sum()) - best_fit, 0) / potts.mean_degree
+    most = 1e3 * unit if cohesion is not None else max(MOST_PULL * noise, 1e-4 * unit)
+    penalty = min(unit, most)
     floors = np.minimum(classes.sizes, 2)
     if cohesion is None:  # holding more would put a high cohesion, which the user asked for, out of reach
         floors = np.maximum(floors, np.minimum(classes.sizes // 2, len(scaled) // (3 * count)))
@@ -123,7 +131,7 @@ def refine(
             push = min(push, (1 - KEPT_FIT) * best_fit / max(best_fit - classes.explained(), 1e-30))
         # The steering gentles, since on a small layer the share moves in jumps that would keep it swinging.
         factor = np.clip(push**0.7, 0.7, 1.4) ** min(30 / (turn + 1), 1) ** 2
-        steered = float(np.clip(penalty * factor, 1e-4 * unit, 1e3 * unit))
+        steered = float(np.clip(penalty * factor, 1e-4 * unit, most))
         progress((turn + 1) / MOST_ROUNDS)
         if moved <= len(scaled) // 5000 and abs(steered / penalty - 1) < 0.002:
             break

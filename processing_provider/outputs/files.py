@@ -50,6 +50,7 @@ def verify(layer: QgsVectorLayer, rows: Rows, place: str) -> None:
     if layer.dataProvider() and layer.dataProvider().storageType() in ("FlatGeobuf", "ESRI Shapefile"):
         # Their headers give the count that was intended, even when the rows are cut short.
         count = sum(1 for _ in layer.getFeatures(QgsFeatureRequest().setNoAttributes()))
+        layer.reload()  # closes the reader that QGIS keeps for reuse; Windows can't move an open file
     if count != rows.count or layer.fields().count() < rows.fields.count():
         raise InputError(f"Writing {place} failed: not every row and field arrived. Is the disk full?")
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from osgeo import ogr
 from qgis.core import (
     Qgis,
     QgsField,
@@ -99,6 +100,7 @@ def test_real_counties_link_alike_in_any_crs(options):
     "kind", ["MultiPolygon", "PolygonZ", "MultiPolygonZM", "PolygonM", "CurvePolygon", "MultiSurface"]
 )
 def test_geometry_types(kind, expected, tmp_path):
+    ogr.SetNonLinearGeometriesEnabledFlag(True)  # pyogrio, which other tests use, turns curves off for the process
     wkb_type = getattr(Qgis.WkbType, kind)
     features = list(grid().getFeatures())
     shapes = [feature.geometry().coerceToType(wkb_type)[0].asWkt() for feature in features]
