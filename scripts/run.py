@@ -35,6 +35,13 @@ class Session:
         if headless:
             self.variables["QT_QPA_PLATFORM"] = "offscreen"
 
+    def with_screen(self) -> Session:
+        """Make sure of a virtual screen for the desktop."""
+        if sys.platform == "linux" and not shutil.which("Xvfb"):
+            screen = environment.build(ROOT / "scripts" / "xvfb.yml", "xvfb")
+            self.variables["PATH"] += os.pathsep + str(screen / "bin")
+        return self
+
     def _command(self, program: str, arguments: list[str]) -> list[str]:
         return [shutil.which(program, path=self.variables["PATH"]) or program, *arguments]
 
@@ -54,10 +61,7 @@ class Session:
 
 
 def test(arguments: list[str]) -> int:
-    session = Session()
-    if sys.platform == "linux" and not shutil.which("Xvfb"):
-        screen = environment.build(ROOT / "scripts" / "xvfb.yml", "xvfb")
-        session.variables["PATH"] += os.pathsep + str(screen / "bin")
+    session = Session().with_screen()
     settings = str(ROOT / "pyproject.toml")
     checks = [
         (ROOT, ["ruff", "check", "."]),
@@ -85,7 +89,7 @@ def main(command: str = "", *arguments: str) -> int:
         session = Session(headless=False)
         return session.become("qgis", "--noversioncheck", "--profiles-path", str(session.profiles), *arguments)
     if command == "bench":
-        return Session().call("python", "-m", "spatial_gnn.benchmarks", *arguments)
+        return Session().with_screen().call("python", "-m", "spatial_gnn.benchmarks", *arguments)
     if command in ("demo", "docs", "chains", "strings"):
         return Session().call("python", str(ROOT / "scripts" / f"{command}.py"), *arguments)
     if command == "package":
