@@ -19,6 +19,7 @@ SECTIONS = {
     "large": "interfaces",
     "methods": "quality",
     "stability": "quality",
+    "form": "form",
     "prediction": "quality",
     "gpu": "gpu",
 }

@@ -27,6 +27,7 @@ from ..algorithms.learning import layers
 from ..algorithms.learning.kmeans import kmeans, squared_distances
 from ..algorithms.streets.centrality import centrality, simple_graph
 from ..algorithms.streets.egos import ego_graphs
+from ..algorithms.streets.inputs import Inputs
 from ..algorithms.streets.measures import Form
 from ..algorithms.streets.model import StreetModel
 from ..algorithms.streets.network import build_network
@@ -113,11 +114,11 @@ def _streets() -> Iterator[Case]:
         StreetModel.load(),
         gae_recipe.Encoder(),
     )
-    everyone, ours = np.arange(len(network)), model.encoder(CPU)
+    everyone, ours, design = np.arange(len(network)), model.encoder(CPU), model.design
     loop = seconds(lambda: gae_recipe.embed(graph, encoder, list(graph)), 1)
     yield (
         "embedding every junction",
-        lambda: embed_junctions(network, everyone, ours, model.design, CPU),
+        lambda: embed_junctions(network, Inputs.of(network, design.encoder), everyone, ours, design.ego),
         "a NetworkX and PyG loop",
         loop,
     )

@@ -93,13 +93,14 @@ class GINE(nn.Module):
     x'_i = MLP(x_i + Σ_j ReLU(x_j + Linear(e_ij))), where the MLP is Linear, ReLU, Linear.
     """
 
-    def __init__(self, inputs: int, width: int) -> None:
+    def __init__(self, inputs: int, width: int, attributes: int = 1) -> None:
         super().__init__()
-        self.lin = nn.Linear(1, inputs)
+        self.lin = nn.Linear(attributes, inputs)
         self.nn = nn.Sequential(nn.Linear(inputs, width), nn.ReLU(inplace=True), nn.Linear(width, width))
 
-    def forward(self, values: Tensor, links: Links, attributes: Tensor) -> Tensor:
-        shifted, summed = values + self.lin.bias, values.clone()
+    def forward(self, values: Tensor, links: Links, attributes: Tensor, own: Tensor | None = None) -> Tensor:
+        """With `own`, only those rows of `values` are updated, and the links' sources count among them."""
+        shifted, summed = values + self.lin.bias, values.clone() if own is None else values.index_select(0, own)
         for run, sources, targets in links.chunks(values.shape[1]):
             messages = shifted.index_select(0, targets).addmm_(attributes[run], self.lin.weight.T).relu_()
             summed.index_add_(0, sources, messages)

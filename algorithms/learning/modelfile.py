@@ -90,9 +90,9 @@ class ModelFile:
         return cls(facts.pop("kind"), facts, arrays)
 
 
-def outline(path: str) -> dict[str, Any]:
+def outline(path: str, kind: str | None = None) -> dict[str, Any]:
     """What a model needs of a layer, so that only that is read: its kind, its fields and any target."""
-    file = ModelFile.load(path)
+    file = ModelFile.load(path, kind)
     with reading():
         fields = [str(name) for name in file.facts.get("fields", [])]
     return {"kind": file.kind, "fields": fields, "target": str(file.facts.get("target", ""))}

@@ -31,7 +31,7 @@ def _class_heads(model: StreetModel) -> list[Cell]:
 
 
 def training_report(
-    model: StreetModel, test: Scores, cities: Sequence[Standing], curve: np.ndarray, options: TrainOptions
+    model: StreetModel, test: Scores, cities: Sequence[Standing], curve: np.ndarray, steps: int, options: TrainOptions
 ) -> bytes:
     page = Page("A model of street form", f"Trained on {', '.join(model.cities)}, each counting equally.")
     page.headlines({"test loss (chance is 1.386)": test.loss, "AUC": test.auc, "average precision": test.precision})
@@ -46,7 +46,7 @@ def training_report(
             for c in cities
         ],
     )
-    page.pictures(charts.loss_curve(curve, options.steps))
+    page.pictures(charts.loss_curve(curve, steps))
     shares = np.array([city.metres / max(city.metres.sum(), 1) for city in cities])
     page.section("Street length by class", "Percentages of the length of street that has a class.")
     tints = [[Cell(f"{100 * s:.1f}", fill=shade("#e69f00", 1 - min(2 * s, 1))) for s in row] for row in shares]
@@ -58,7 +58,7 @@ def training_report(
         cells = [[heat(f"{100 * overlap:.0f}", 2 * overlap - 1) for overlap in row] for row in overlaps]
         numbers = range(1, len(cities) + 1)
         page.table(["Layer", *numbers], [[f"{n}. {c.name}", *row] for n, c, row in zip(numbers, cities, cells)])
-    return page.render(options.flat())
+    return page.render(options.flat() | {"STEPS": steps})
 
 
 def correlations(embeddings: Columns, measures: Columns) -> dict[str, dict[str, tuple[float, float]]]:

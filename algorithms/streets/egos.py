@@ -41,6 +41,10 @@ class Egos:
         return np.cumsum(self.sizes) - self.sizes
 
     @property
+    def centres(self) -> np.ndarray:
+        return self.junctions[self.firsts]
+
+    @property
     def ends(self) -> np.ndarray:
         """`pairs`, as places in `junctions`."""
         return self.pairs + np.repeat(self.firsts, self.links)[:, None]
@@ -51,6 +55,13 @@ class Egos:
         return Egos(
             self.sizes[which], self.junctions[members], self.links[which], self.segments[links], self.pairs[links]
         )
+
+    def split(self, members: int) -> list[Egos]:
+        """Runs of ego-graphs with about so many members each."""
+        cuts = np.flatnonzero(np.diff(self.firsts // members)) + 1
+        by_member, by_link = self.firsts[cuts], np.cumsum(self.links)[cuts - 1]
+        columns = zip(vars(self).values(), (cuts, by_member, cuts, by_link, by_link))
+        return [Egos(*part) for part in zip(*(np.split(values, places) for values, places in columns))]
 
     @classmethod
     def joined(cls, parts: Sequence[Egos]) -> Egos:

@@ -18,11 +18,13 @@ from ..learning.legend import Legend
 from .egos import in_blocks
 from .encoder import work_per_junction
 from .extent import near_edge, studied, study_outline
+from .inputs import Inputs
+from .linefields import means_along
 from .measures import TITLES, Form, all_measures, stacked
-from .model import StreetModel
+from .model import BUNDLED, StreetModel
 from .network import StreetNetwork, build_network
 from .options import EmbedOptions
-from .typology import embed_junctions, line_classes, line_means, line_shares, name_classes, nearest_class
+from .typology import embed_junctions, line_classes, line_shares, name_classes, nearest_class
 
 TYPICAL_EGO_SIZE = 40
 
@@ -35,17 +37,18 @@ def embed_streets(
     study_area: Features | None = None,
     wanted: Collection[str] = ("JUNCTIONS", "OUTPUT"),
 ) -> Result:
-    """Embed and classify every junction with the model file at `model`, or else the bundled model."""
-    trained = StreetModel.load(model)
+    """Embed and classify every junction with the model file at `model`, or else a bundled model."""
+    trained = StreetModel.load(model or BUNDLED[options.bundled])
     design = trained.design
     network = build_network(features, design.network, options.joining)
     outline = study_outline(features, study_area) if study_area else None
     centres = studied(network, outline)
+    inputs = Inputs.of(network, design.encoder, trained.fields.apply(features, network))
     with stage(0.1, 0.6):
         own, pooled = run_on(
             options.learning.device,
             len(centres) * TYPICAL_EGO_SIZE * work_per_junction(design.encoder),
-            lambda device: embed_junctions(network, centres, trained.encoder(device), design, device),
+            lambda device: embed_junctions(network, inputs, centres, trained.encoder(device), design.ego),
         )
     valued = np.flatnonzero(~np.isnan(pooled[:, 0]))
     if not len(valued):
@@ -116,6 +119,6 @@ def _lines(
     shares = line_shares(network, len(features))
     if outline is not None:
         shares = shares.multiply(shapely.intersects(outline, geometries_of(features))[:, None]).tocsr()
-    columns = numbered("emb", line_means(shares, own)) | numbered("pool", line_means(shares, pooled))
+    columns = numbered("emb", means_along(shares, own)) | numbered("pool", means_along(shares, pooled))
     columns["class"] = class_numbers(line_classes(shares, labels, len(legend)))
     return Table(columns, extends=True, style=legend.style())

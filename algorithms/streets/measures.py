@@ -65,7 +65,6 @@ class Form:
         self._network = network
         self._edges = np.full(len(network.ends), 2) if edges is None else edges
         tails, heads = network.positions[network.ends.T]
-        self._straight = network.ground.metres(np.linalg.norm(heads - tails, axis=1))
         east, north = network.ground.east_and_north((tails + heads) / 2, heads - tails).T
         # A street's two directions fall in opposite bins, so half the circle holds all that there is to know.
         bins = np.round(np.arctan2(east, north) / (2 * np.pi) * BEARING_BINS).astype(np.int64) % (BEARING_BINS // 2)
@@ -86,7 +85,7 @@ class Form:
         cells = owners * (half + 1) + self._bins[egos.segments] + 1
         bearings = np.bincount(cells, minlength=len(egos) * (half + 1)).reshape(len(egos), -1)[:, 1:]
         with np.errstate(divide="ignore", invalid="ignore"):
-            straight = over_segments(self._straight)
+            straight = over_segments(network.straight_lengths)
             return {
                 "n": egos.sizes,
                 "m": edges,

@@ -61,6 +61,12 @@ class StreetNetwork:
         return np.bincount(self.ends.ravel(), minlength=len(self))
 
     @cached_property
+    def straight_lengths(self) -> np.ndarray:
+        """The distance between each segment's ends."""
+        tails, heads = self.positions[self.ends.T]
+        return self.ground.metres(np.linalg.norm(heads - tails, axis=1))
+
+    @cached_property
     def exits(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """CSR adjacency: where each junction's exits start, and each exit's far junction and segment."""
         starts, order = _incident(self.ends.ravel(), len(self))

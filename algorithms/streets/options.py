@@ -100,6 +100,10 @@ class EncoderOptions(Options):
     most_streets: int = setting(4, "Street count scaled to 1", "Junctions with more look the same.", least=1)
     shortest: float = setting(50.0, "Length scaled to 0, in metres", "Shorter segments look the same.", least=0)
     longest: float = setting(500.0, "Length scaled to 1, in metres", "Longer segments look the same.", least=1)
+    circuity: bool = setting(False, "Learn from circuity", "Tells the model how much each segment winds.")
+    angles: bool = setting(
+        False, "Learn from junction angles", "Tells the model each junction's sharpest angle, and how square it is."
+    )
     gine_layers: int = setting(2, "GINE layers", "How many segments away a junction can see.", least=1, most=8)
     width: int = setting(64, "Layer width", "The values that each layer holds for a junction.", least=4, most=1024)
     dimensions: int = setting(2, "Embedding dimensions", "The values written for each junction.", least=2, most=64)
@@ -140,12 +144,27 @@ class TrainOptions(Options):
         least=0.0001,
         most=1,
     )
-    steps: int = setting(2500, "Training steps", "More steps lower the loss a little.", least=20, most=10**7)
+    steps: int | None = setting(
+        None,
+        "Training steps",
+        "Blank takes one for every 10 ego-graphs, and at least 600. More steps lower the loss a little.",
+        kind=int,
+        least=20,
+        most=10**7,
+    )
     learning: Learning = Learning()
 
 
 @dataclass(frozen=True)
 class EmbedOptions(Options):
+    bundled: str = setting(
+        "Paper",
+        "Bundled model",
+        "Paper has 2 dimensions, from street counts and lengths. Geometric has 8, and also knows how streets wind and "
+        "at what angles they meet. A MODEL of your own takes its place.",
+        choices=("Paper", "Geometric"),
+        main=True,
+    )
     classes: int | None = setting(
         None,
         "Number of classes (blank: the model's own)",

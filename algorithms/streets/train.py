@@ -10,17 +10,22 @@ import torch
 
 from ..data import Features, Figure, Result
 from ..feedback import InputError, log, stage
+from ..fieldlists import require
 from ..learning.device import run_on
 from ..learning.kmeans import kmeans
 from ..learning.legend import Legend
 from ..learning.weights import weights_of
 from ..limits import require_memory
+from .corpus import Corpus
 from .egos import Egos, check_radius, ego_graphs, mean_size
-from .encoder import Corpus, Encoder, embed_corpus, work_per_junction
+from .encoder import Encoder, work_per_junction
+from .inputs import Inputs
+from .linefields import LineFields
 from .measures import Form, stacked
 from .model import COLOUR_STEPS, StreetModel
 from .network import StreetNetwork, build_network
 from .options import TrainOptions
+from .sharing import embed_egos
 from .training import BATCH_SIZE, Scores, fit_encoder, orient, score
 from .typology import embed_junctions, length_by_class, name_classes, nearest_class
 
@@ -30,13 +35,15 @@ MOST_MEMBERS = 4 * 10**6
 FEWEST_EGOS = 10
 BYTES_PER_MEMBER = 250
 TEST_SHARE = 0.2
+EGOS_PER_STEP, FEWEST_STEPS = 10, 600
 
 
 @dataclass(frozen=True)
 class City:
-    """A layer's network and its sample of ego-graphs."""
+    """A layer's network, its inputs, and its sample of ego-graphs in a random order."""
 
     network: StreetNetwork
+    inputs: Inputs
     egos: Egos
     held_out: bool
 
@@ -53,9 +60,8 @@ class Standing:
     metres: np.ndarray
 
 
-def _sample(features: Features, options: TrainOptions, layers: int, *, held_out: bool) -> City:
+def _sample(features: Features, network: StreetNetwork, options: TrainOptions, layers: int) -> Egos:
     design = options.design
-    network = build_network(features, design.network, options.joining)
     # The sample and its split ignore SEED, so that seeds are compared on the same test set.
     order = np.random.default_rng(0).permutation(len(network))
     size = mean_size(network, order, design.ego.radius)
@@ -73,23 +79,24 @@ def _sample(features: Features, options: TrainOptions, layers: int, *, held_out:
             f"and training needs {FEWEST_EGOS}. Raise SAMPLE_SHARE or RADIUS, or check the layer's CRS and that its "
             "lines join (JOIN_CROSSINGS)."
         )
-    return City(network, egos, held_out)
+    return egos
 
 
-def _describe(encoder: Encoder, cities: list[City], options: TrainOptions, device: torch.device) -> StreetModel:
+def _describe(encoder: Encoder, cities: list[City], fields: LineFields, options: TrainOptions) -> StreetModel:
     """Orient the encoder, and fit classes and colours to an even sample of the cities."""
-    each = min(max(len(city.egos) for city in cities), MOST_EGOS // 2 // len(cities) + 1)
-    parts = [(city.network, city.egos.take(np.arange(each) % len(city.egos))) for city in cities]
-    measures = stacked([Form(network).statistics(egos) for network, egos in parts])
-    corpus = Corpus(parts, options.design.encoder, device)
-    streets = np.concatenate([network.streets[egos.junctions[egos.firsts]] for network, egos in parts])
-    orient(encoder, embed_corpus(encoder, corpus)[0], streets)
-    pooled = embed_corpus(encoder, corpus)[1]
+    each, parts = min(max(len(city.egos) for city in cities), MOST_EGOS // 2 // len(cities) + 1), []
+    for city in cities:
+        chosen = np.arange(each) % len(city.egos)
+        parts.append((city, city.egos.take(chosen[np.argsort(city.egos.centres[chosen])])))
+    measures = stacked([Form(city.network).statistics(egos) for city, egos in parts])
+    own, pooled = np.concatenate([embed_egos(encoder, city.inputs, egos) for city, egos in parts], axis=1)
+    order, signs = orient(encoder, own, np.concatenate([city.network.streets[egos.centres] for city, egos in parts]))
+    pooled = pooled[:, order] * signs
     centres = kmeans(pooled, options.classes, seed=options.learning.seed)
     legend = Legend.named(name_classes(measures, nearest_class(pooled, centres), options.classes))
     breaks = np.quantile(pooled[:, :2], np.arange(1, COLOUR_STEPS) / COLOUR_STEPS, axis=0).T
     names = [city.network.ground.layer for city in cities]
-    return StreetModel(options.design, weights_of(encoder), centres, breaks, legend, names)
+    return StreetModel(options.design, weights_of(encoder), centres, breaks, legend, names, fields)
 
 
 def train_streets(
@@ -97,14 +104,24 @@ def train_streets(
     options: TrainOptions = TrainOptions(),
     *,
     held_out: Sequence[Features] = (),
+    counts: Sequence[str] = (),
 ) -> Result:
-    """Train a street model on `layers`. Those `held_out` are only scored."""
+    """Train a street model on `layers`. Those `held_out` are only scored.
+
+    It also learns from the first layer's numbers, which all must have. Those named in `counts` count things on a line.
+    """
     if not layers:
         raise InputError("Choose at least one street layer in LAYERS.")
     design = options.design
     with stage(0, 0.1):
-        trained = [_sample(layer, options, len(layers), held_out=False) for layer in layers]
-        cities = trained + [_sample(layer, options, len(layers), held_out=True) for layer in held_out]
+        drawn = [(layer, build_network(layer, design.network, options.joining)) for layer in (*layers, *held_out)]
+        names = list(layers[0].numbers)
+        fields = LineFields.fit(drawn[: len(layers)], names, [require(n, names, layers[0].name) for n in counts])
+        cities = []
+        for number, (layer, network) in enumerate(drawn):
+            inputs = Inputs.of(network, design.encoder, fields.apply(layer, network))
+            cities.append(City(network, inputs, _sample(layer, network, options, len(layers)), number >= len(layers)))
+    trained = cities[: len(layers)]
     members = BATCH_SIZE * max(city.egos.sizes.mean() for city in trained)
     require_memory(
         members * design.encoder.width * design.encoder.gine_layers * 400,
@@ -115,13 +132,16 @@ def train_streets(
     cuts = [start + round((1 - TEST_SHARE) * len(c.egos)) * (not c.held_out) for start, c in zip(bounds, cities)]
     training = [np.arange(start, cut) for start, cut in zip(bounds, cuts[: len(trained)])]
     testing = [np.arange(cut, end) for cut, end in zip(cuts, bounds[1:])]
-    log.info(f"Training on {sum(map(len, training)):,} ego-graphs, and testing on {sum(map(len, testing)):,}.")
+    count = sum(map(len, training))
+    steps = options.steps or max(count // EGOS_PER_STEP, FEWEST_STEPS)
+    log.info(f"Training on {count:,} ego-graphs, and testing on {sum(map(len, testing)):,}.")
 
     def learn(device: torch.device) -> Result:
-        corpus = Corpus([(city.network, city.egos) for city in cities], design.encoder, device)
+        corpus = Corpus([(city.inputs, city.egos) for city in cities], design.encoder.gine_layers, device)
+        encoder = Encoder(design.encoder, len(fields.names)).to(device)
         with stage(0.1, 0.9):
-            encoder, curve = fit_encoder(corpus, training, design.encoder, options.steps, options.learning.seed)
-        model = _describe(encoder, trained, options, device)
+            curve = fit_encoder(encoder, corpus, training, steps, options.learning.seed)
+        model = _describe(encoder, trained, fields, options)
         test = score(encoder, corpus, np.concatenate(testing[: len(trained)]))
         log.info(f"Test loss {test.loss:.4f} (chance is 1.386), AUC {test.auc:.3f}, precision {test.precision:.3f}.")
         figures: dict[str, Figure] = {"TEST_LOSS": test.loss, "AUC": test.auc, "AVERAGE_PRECISION": test.precision}
@@ -132,18 +152,18 @@ def train_streets(
         def report() -> bytes:
             from ..reports.streets import training_report
 
-            standings = [_stand(c, model, encoder, score(encoder, corpus, e), device) for c, e in zip(cities, testing)]
-            return training_report(model, test, standings, curve, options)
+            standings = [_stand(c, model, encoder, score(encoder, corpus, e)) for c, e in zip(cities, testing)]
+            return training_report(model, test, standings, curve, steps, options)
 
         return Result(files=files, figures=figures, report=report)
 
-    work = 3 * options.steps * members * work_per_junction(design.encoder)
+    work = 3 * steps * members * work_per_junction(design.encoder)
     # Small batches keep a GPU waiting, so it must have far more to do here before it gains.
     return run_on(options.learning.device, work / 20, learn, seed=options.learning.seed)
 
 
-def _stand(city: City, model: StreetModel, encoder: Encoder, scores: Scores, device: torch.device) -> Standing:
+def _stand(city: City, model: StreetModel, encoder: Encoder, scores: Scores) -> Standing:
     network = city.network
-    pooled = embed_junctions(network, np.arange(len(network)), encoder, model.design, device)[1]
+    pooled = embed_junctions(network, city.inputs, np.arange(len(network)), encoder, model.design.ego)[1]
     metres = length_by_class(network, nearest_class(pooled, model.centres), len(model.legend))
     return Standing(network.ground.layer, city.held_out, len(network), len(city.egos), scores, metres)

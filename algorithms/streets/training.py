@@ -11,10 +11,13 @@ from torch import Tensor, nn
 
 from ..learning.loop import Schedule, train
 from ..learning.soap import Soap
-from .encoder import Batch, Corpus, Encoder, link_logits, link_loss
-from .options import EncoderOptions
+from .corpus import Corpus
+from .encoder import Batch, Encoder, InputDecoder, link_logits, link_loss
 
 BATCH_SIZE = 32
+"""Ego-graphs in a batch that is scored, and at most in one that is trained on."""
+BATCH_MEMBERS, FEWEST_IN_BATCH = 800, 8
+"""Large ego-graphs are trained on fewer at a time: a batch's noise depends on its junctions."""
 NEGATIVES = 4
 """Random pairs for each junction. More than one for each link changes the loss's noise, and not its mean."""
 PASS_STEPS = 100
@@ -46,9 +49,10 @@ def _initialise(encoder: Encoder, batch: Batch) -> None:
 
     # The first layer adds lengths and street counts into one number, where each blurs the other, and seeds settle
     # on different mixes. Holding it to the counts, and leaving lengths to the later layers, gives one optimum.
-    alone = len(encoder.layers) == 1
-    mix = encoder.get_submodule("layers.0.lin").requires_grad_(alone)
-    mix.load_state_dict({"weight": torch.full((1, 1), float(alone)), "bias": torch.full((1,), 0.1)})
+    if not encoder.extended:
+        alone = len(encoder.layers) == 1
+        mix = encoder.get_submodule("layers.0.lin").requires_grad_(alone)
+        mix.load_state_dict({"weight": torch.full((1, 1), float(alone)), "bias": torch.full((1,), 0.1)})
     linear = [layer for name, layer in encoder.named_modules() if isinstance(layer, nn.Linear) and "lin" not in name]
     hooks = [layer.register_forward_hook(fit) for layer in linear]
     encoder(batch)
@@ -56,10 +60,8 @@ def _initialise(encoder: Encoder, batch: Batch) -> None:
         hook.remove()
 
 
-def fit_encoder(
-    corpus: Corpus, cities: list[np.ndarray], options: EncoderOptions, steps: int, seed: int
-) -> tuple[Encoder, np.ndarray]:
-    """An encoder trained on the ego-graphs listed in `cities`, equally often from each list; and its loss curve."""
+def fit_encoder(encoder: Encoder, corpus: Corpus, cities: list[np.ndarray], steps: int, seed: int) -> np.ndarray:
+    """Train on the ego-graphs listed in `cities`, equally often from each list, and return the loss curve."""
     rng = np.random.default_rng(seed)
 
     def draw(count: int) -> np.ndarray:
@@ -67,16 +69,22 @@ def fit_encoder(
         drawn = [rng.choice(city, each, replace=len(city) < each) for city in cities]
         return rng.permutation(np.concatenate(drawn))[:count]
 
+    sample = next(corpus.batches(256, draw(256)))
+    _initialise(encoder, sample)
+    size = int(np.clip(round(BATCH_MEMBERS * 256 / len(sample.junctions)), FEWEST_IN_BATCH, BATCH_SIZE))
+    decoders = [InputDecoder(encoder.out.out_features, sample)] if encoder.extended else []
+
     def losses() -> Iterator[Tensor]:
         while True:
-            for batch in corpus.batches(BATCH_SIZE, draw(BATCH_SIZE * PASS_STEPS)):
-                yield link_loss(*link_logits(encoder(batch), batch.links, NEGATIVES))
+            for batch in corpus.batches(size, draw(size * PASS_STEPS)):
+                embeddings = encoder(batch)
+                loss = link_loss(*link_logits(embeddings, batch.rounds[0].links, NEGATIVES))
+                yield sum((decoder(embeddings, batch) for decoder in decoders), loss)
 
-    encoder = Encoder(options).to(corpus.device)
-    _initialise(encoder, next(corpus.batches(256, draw(256))))
     epochs = min(steps // 10, 50)
-    rate = PEAK_RATE * min(64 / options.width, 1) ** 0.5
-    return encoder, train(encoder, losses(), Schedule(epochs, steps // epochs, rate, clip=1.0), optimiser=Soap)
+    rate = PEAK_RATE * min(64 / encoder.out.in_features, 1) ** 0.5
+    schedule = Schedule(epochs, steps // epochs, rate, clip=1.0)
+    return train(nn.ModuleList([encoder, *decoders]), losses(), schedule, optimiser=Soap)
 
 
 @torch.no_grad()
@@ -84,7 +92,7 @@ def score(encoder: Encoder, corpus: Corpus, egos: np.ndarray) -> Scores:
     """Scores over shuffled batches of `egos`, against uniform random pairs. The draws are the same every time."""
     torch.manual_seed(0)
     batches = corpus.batches(BATCH_SIZE, np.random.default_rng(0).permutation(egos))
-    logits = [link_logits(encoder(batch), batch.links, NEGATIVES) for batch in batches]
+    logits = [link_logits(encoder(batch), batch.rounds[0].links, NEGATIVES) for batch in batches]
     loss = torch.stack([link_loss(*pair) for pair in logits]).mean().item()
     real, random = (np.sort(torch.cat(side).cpu().numpy()) for side in zip(*logits))
     return Scores(loss, *ranking_scores(real, random))
@@ -98,10 +106,11 @@ def ranking_scores(real: np.ndarray, random: np.ndarray) -> tuple[float, float]:
 
 
 @torch.no_grad()
-def orient(encoder: Encoder, own: np.ndarray, streets: np.ndarray) -> None:
+def orient(encoder: Encoder, own: np.ndarray, streets: np.ndarray) -> tuple[list[int], list[float]]:
     """Reorder and flip the encoder's axes so that the first rises at crossroads and the second at T-junctions.
 
     No other turn leaves both tanh and the inner product unchanged. `own` embeds junctions with so many `streets`.
+    Returns the axes' order and signs.
     """
 
     def standard(values: np.ndarray) -> np.ndarray:
@@ -119,3 +128,4 @@ def orient(encoder: Encoder, own: np.ndarray, streets: np.ndarray) -> None:
     flips = encoder.out.bias.new_tensor(signs)
     encoder.out.weight.copy_(encoder.out.weight[order] * flips[:, None])
     encoder.out.bias.copy_(encoder.out.bias[order] * flips)
+    return order, signs

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import numpy as np
-import torch
 from scipy import sparse
 
 from ..data import Columns
 from ..feedback import progress
 from ..learning.kmeans import squared_distances
 from .egos import in_blocks
-from .encoder import Corpus, Encoder, embed_corpus
+from .encoder import Encoder
+from .inputs import Inputs
 from .network import StreetNetwork
-from .options import StreetDesign
+from .options import EgoOptions
+from .sharing import embed_egos
 
 TRAITS = {
     "n": ("sparse", "dense"),
@@ -26,16 +27,15 @@ TRAITS = {
 
 
 def embed_junctions(
-    network: StreetNetwork, centres: np.ndarray, encoder: Encoder, design: StreetDesign, device: torch.device
+    network: StreetNetwork, inputs: Inputs, centres: np.ndarray, encoder: Encoder, options: EgoOptions
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each junction's own and pooled embedding: NaN unless it is among `centres` with a large enough ego-graph."""
-    own, pooled = np.full((2, len(network), design.encoder.dimensions), np.nan)
-    for block, egos in in_blocks(network, centres, design.ego.radius):
-        if len(large := np.flatnonzero(egos.sizes >= design.ego.least_size)):
-            corpus, junctions = Corpus([(network, egos.take(large))], design.encoder, device), centres[block][large]
-            own[junctions], pooled[junctions] = embed_corpus(encoder, corpus)
+    found = np.full((2, len(network), encoder.out.out_features), np.nan)
+    for block, egos in in_blocks(network, centres, options.radius):
+        found[:, centres[block]] = embed_egos(encoder, inputs, egos)
+        found[:, centres[block][egos.sizes < options.least_size]] = np.nan
         progress(min(block.stop / len(centres), 1))
-    return own, pooled
+    return found[0], found[1]
 
 
 def nearest_class(pooled: np.ndarray, centres: np.ndarray) -> np.ndarray:
@@ -65,12 +65,6 @@ def line_shares(network: StreetNetwork, rows: int) -> sparse.csr_array:
     traces = network.traces
     entries = np.repeat(traces.lengths / 2, 2), (np.repeat(traces.rows, 2), network.ends[traces.segments].ravel())
     return sparse.coo_array(entries, shape=(rows, len(network))).tocsr()
-
-
-def line_means(shares: sparse.csr_array, values: np.ndarray) -> np.ndarray:
-    """Each line's mean, by length, of the junctions' values that aren't NaN."""
-    with np.errstate(invalid="ignore"):
-        return (shares @ np.nan_to_num(values)) / (shares @ (~np.isnan(values)).astype(float))
 
 
 def line_classes(shares: sparse.csr_array, labels: np.ndarray, classes: int) -> np.ndarray:

@@ -17,7 +17,7 @@ from qgis.core import (
 
 from ...algorithms import fieldlists
 from ...algorithms.data import Features
-from ...algorithms.feedback import InputError
+from ...algorithms.feedback import InputError, listed
 from ...algorithms.graphs.options import ID, Edges
 from ...algorithms.numerals import NumberOptions
 from ...algorithms.options import Options, Setting
@@ -119,8 +119,8 @@ class Request:
         value = value[0] if isinstance(value, list) else value
         return None if value is None else (source or self.source).field(str(value))
 
-    def fields(self, name: str) -> list[str]:
-        value, source = self.values[name] or [], self.source
+    def fields(self, name: str, source: Source | None = None) -> list[str]:
+        value, source = self.values[name] or [], source or self.source
         typed = value if isinstance(value, list) else [value]
         return list(dict.fromkeys(f for item in typed for f in fieldlists.split(str(item), source.names, source.name)))
 
@@ -154,6 +154,14 @@ class Request:
             return self.read(variables, {target: target})
         return self.read([*variables, target] if target else variables)
 
+    def model_outline(self, kind: str | None = None) -> dict[str, Any]:
+        """The kind of the model in MODEL, any target, and its fields as the input spells them."""
+        model: dict[str, Any] = self.ask("learning.modelfile:outline", {"path": self.values["MODEL"], "kind": kind})
+        found, layer = self.source.present(model["fields"]), self.source.name
+        if absent := [name for name in model["fields"] if name not in found]:
+            raise InputError(f"Layer '{layer}' lacks the model's fields {listed(absent)}. Add or rename them.")
+        return model | {"fields": list(found.values())}
+
     def edges(self) -> Edges | None:
         if not self.sources["EDGES"]:
             return None
@@ -170,8 +178,8 @@ class Request:
     def study_area(self) -> Features | None:
         return next((source.read(self.monitor) for source in self.sources["STUDY_AREA"]), None)
 
-    def streets(self, source: Source | None = None, *, keep: bool = False) -> Features:
-        """A street layer, with the fields that say what each line is."""
+    def streets(self, source: Source | None = None, *, numbers: Sequence[str] = (), keep: bool = False) -> Features:
+        """A street layer, with the fields that say what each line is, and the `numbers` that a model reads."""
         source = source or self.source
         if not source.has_lines:
             raise InputError(f"Layer '{source.name}' has no lines. Choose a layer of street centre lines.")
@@ -179,4 +187,5 @@ class Request:
         for key, parameter in ((street_options.LEVEL, "LEVEL_FIELD"), (street_options.ONE_WAY, "ONE_WAY_FIELD")):
             if self.values.get(parameter):
                 text[key] = str(self.field(parameter, source))
-        return source.read(self.monitor, text=text, keep=keep)
+        fields = [source.field(name) for name in numbers]
+        return source.read(self.monitor, numbers=fields, text=text, codes=self.options(NumberOptions), keep=keep)

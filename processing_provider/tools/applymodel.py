@@ -3,7 +3,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ...algorithms.feedback import InputError, listed
 from ...algorithms.numerals import NumberOptions
 from ...algorithms.options import Learning
 from ...algorithms.streets.options import EmbedOptions
@@ -36,17 +35,13 @@ class ApplyModel(Tool):
         yield declare.sink("OUTPUT", "With the model's results", "The input, with the new fields.")
 
     def compute(self, request: Request) -> Any:
-        path, source = request.values["MODEL"], request.source
-        model = request.ask(self.job, {"path": path})
+        path, model = request.values["MODEL"], request.model_outline()
         if model["kind"] == "streets":
-            streets = {"features": request.streets(keep=True), "options": request.options(EmbedOptions)}
+            features = request.streets(numbers=model["fields"], keep=True)
+            streets = {"features": features, "options": request.options(EmbedOptions)}
             return request.ask("streets.embed:embed_streets", streets | {"model": path, "wanted": ["OUTPUT"]})
-        found = source.present(model["fields"])
-        if absent := [name for name in model["fields"] if name not in found]:
-            raise InputError(f"Layer '{source.name}' lacks the model's fields {listed(absent)}. Add or rename them.")
-        features = request.read_with_target(
-            list(found.values()), source.present([model["target"]]).get(model["target"])
-        )
+        target = request.source.present([model["target"]]).get(model["target"])
+        features = request.read_with_target(model["fields"], target)
         shared = {"features": features, "model": path, "edges": request.edges()}
         if model["kind"] == "prediction":
             return request.ask(

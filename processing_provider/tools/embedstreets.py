@@ -3,6 +3,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from ...algorithms.numerals import NumberOptions
 from ...algorithms.streets.options import EmbedOptions
 from .. import parameters as declare
 from ..inputs.request import Request
@@ -20,14 +21,14 @@ class EmbedStreets(Tool):
 
     key, title, section = "embedstreets", "Embed streets", "Street form"
     job = "streets.embed:embed_streets"
-    records = (EmbedOptions, NamingOptions)
+    records = (EmbedOptions, NumberOptions, NamingOptions)
     figures = {"JUNCTION_COUNT": "Junctions", "EMBEDDED": "Junctions with an embedding"}
     words = CLASS_FIELD
 
     def inputs(self) -> Iterator[declare.Parameter]:
         yield from declare.streets(measured=True)
-        help = "From 'Train a street model'. Blank uses the bundled one, trained on ten cities."
-        yield declare.file("MODEL", "Model (blank: the bundled one)", help, declare.MODEL_FILES, optional=True)
+        help = "From 'Train a street model'. Blank uses a bundled one, trained on ten cities."
+        yield declare.file("MODEL", "Model (blank: a bundled one)", help, declare.MODEL_FILES, optional=True)
 
     def outputs(self) -> Iterator[declare.Parameter]:
         yield declare.sink("JUNCTIONS", "Junctions", "With their embeddings and classes.", declare.POINTS)
@@ -37,8 +38,9 @@ class EmbedStreets(Tool):
         yield declare.report()
 
     def arguments(self, request: Request) -> dict[str, Any]:
+        fields = request.model_outline("streets")["fields"] if request.values["MODEL"] else []
         return {
-            "features": request.streets(keep="OUTPUT" in request.wanted),
+            "features": request.streets(numbers=fields, keep="OUTPUT" in request.wanted),
             "options": request.options(EmbedOptions),
             "model": request.values["MODEL"],
             "study_area": request.study_area(),

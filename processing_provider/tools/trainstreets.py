@@ -3,6 +3,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from ...algorithms.numerals import NumberOptions
 from ...algorithms.streets.options import TrainOptions
 from .. import parameters as declare
 from ..inputs.request import Request
@@ -18,7 +19,7 @@ class TrainStreets(Tool):
 
     key, title, section = "trainstreets", "Train a street model", "Street form"
     job = "streets.train:train_streets"
-    records = (TrainOptions,)
+    records = (TrainOptions, NumberOptions)
     figures = {
         "TEST_LOSS": "Loss on the test fifth (chance is 1.386)",
         "AUC": "Area under the ROC curve",
@@ -31,17 +32,26 @@ class TrainStreets(Tool):
         help = "Cities that the model is scored on and doesn't learn from."
         yield declare.layers("HELD_OUT", "Held-out layers", help, declare.LINES, optional=True)
         yield declare.text("LEVEL_FIELD", "Level field", declare.LEVEL_HELP)
+        help = "Numbers that hold all along a line, such as width;slope. Every layer that the model meets needs them."
+        yield declare.text("FIELDS", "Your own fields to learn from", help)
+        help = "Likewise, counts along a line, such as buildings;shops. They are taken per 100 m."
+        yield declare.text("COUNT_FIELDS", "Your own counts to learn from", help)
 
     def outputs(self) -> Iterator[declare.Parameter]:
         yield declare.model_output("For 'Embed streets'.", always=True)
         yield declare.report()
 
     def arguments(self, request: Request) -> dict[str, Any]:
+        first = request.sources["LAYERS"][0]
+        counts = request.fields("COUNT_FIELDS", first)
+        fields = list(dict.fromkeys(request.fields("FIELDS", first) + counts))
         layers, held_out = (
-            [request.streets(source) for source in request.sources[name]] for name in ("LAYERS", "HELD_OUT")
+            [request.streets(source, numbers=fields) for source in request.sources[name]]
+            for name in ("LAYERS", "HELD_OUT")
         )
         return {
             "layers": layers,
             "options": request.options(TrainOptions),
             "held_out": held_out,
+            "counts": counts,
         }

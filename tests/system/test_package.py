@@ -22,7 +22,8 @@ def unpacked(tmp_path_factory):
 
 def test_contents(unpacked):
     names = {path.name for path in unpacked.rglob("*")}
-    assert unpacked.name == "spatial_gnn" and {"LICENSE", "metadata.txt", "streets.safetensors", "page.html"} <= names
+    assert unpacked.name == "spatial_gnn" and {"LICENSE", "metadata.txt", "page.html"} <= names
+    assert {"streets.safetensors", "streets_geometric.safetensors"} <= names
     assert not {"tests", "benchmarks", "scripts", "__pycache__"} & names and not any(
         name.startswith(".") for name in names
     )

@@ -223,3 +223,35 @@ def test_classes_are_the_models_unless_refitted():
         assert own[name].renderer().dump() == elsewhere[name].renderer().dump()
     assert set(column(refitted["JUNCTIONS"], "class")) - {None} == {1, 2, 3}
     assert by(own["JUNCTIONS"], "node_id", "pool_01") == by(refitted["JUNCTIONS"], "node_id", "pool_01")
+
+
+def test_the_geometric_model_is_chosen_by_name(tmp_path):
+    results = run("embedstreets", INPUT=STREETS, BUNDLED="Geometric", JUNCTIONS=TEMP, REPORT=tmp_path / "r.html")
+    assert {"emb_08", "pool_08"} <= set(names(results["JUNCTIONS"])) and len(set(colours(results["JUNCTIONS"]))) > 12
+
+
+def wide_in_the_west(seed, name="width", write=float, **more):
+    lines = town_parts(20, seed)
+    west = np.array([float(each[11:].split()[0]) < 681_000 for each in lines])
+    return layer(lines, **{name: [write(12 if each else 5) for each in west]}, lanes=[2] * len(lines), **more), west
+
+
+def test_a_model_learns_from_the_users_fields_and_finds_them_elsewhere(tmp_path):
+    source, _ = wide_in_the_west(0)
+    trained = run("trainstreets", LAYERS=[source], FIELDS="width;lanes", DIMENSIONS=4, STEPS=200, MODEL=TEMP)
+    assert "Left out lanes: the same on every street" in trained["warnings"].replace("'", "")
+    other, west = wide_in_the_west(1)
+    output = run("embedstreets", INPUT=other, MODEL=trained["MODEL"], OUTPUT=TEMP)["OUTPUT"]
+    pooled = np.array([column(output, f"pool_0{i}") for i in range(1, 5)] + [[1] * len(west)], float).T
+    known = ~np.isnan(pooled[:, 0])
+    assert np.mean((pooled[known] @ np.linalg.lstsq(pooled[known], west[known] * 1.0)[0] > 0.5) == west[known]) > 0.9
+    typed, _ = wide_in_the_west(1, "WIDTH", str)
+    applied = run("applymodel", INPUT=typed, MODEL=trained["MODEL"], OUTPUT=TEMP)["OUTPUT"]
+    assert column(applied, "pool_01") == column(output, "pool_01")
+    with pytest.raises(QgsProcessingException, match="lacks the model's fields.*width"):
+        run("embedstreets", INPUT=town(), MODEL=trained["MODEL"], OUTPUT=TEMP)
+
+
+def test_every_training_layer_needs_the_fields():
+    with pytest.raises(QgsProcessingException, match="(?s)town.*width|width.*town"):
+        run("trainstreets", LAYERS=[wide_in_the_west(0)[0], town()], COUNT_FIELDS="width", STEPS=20)
