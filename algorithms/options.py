@@ -47,6 +47,8 @@ class Setting:
     def check(self, name: str, value: Any) -> None:
         if self.choices and value not in self.choices:
             raise InputError(f"{name} can't be '{value}'. Choose from {listed(self.choices, most=20)}.")
+        if self.kind is bool and value not in (True, False):
+            raise InputError(f"{name} must be True or False, not {value!r}.")
         if self.kind not in (int, float):
             return
         if (
@@ -99,10 +101,11 @@ class Options:
     @classmethod
     def of(cls, **settings: Any) -> Any:
         """A record from any of its settings, however deep, named as the tool's parameters are but in lower case."""
-        values = {name.upper(): value for name, value in settings.items()}
-        if unknown := sorted(values.keys() - cls.settings().keys()):
+        values, known = {name.upper(): value for name, value in settings.items()}, cls.settings()
+        if unknown := sorted(values.keys() - known.keys()):
             raise InputError(f"{cls.__name__} has no settings called {listed(unknown)}.")
-        return cls.from_flat(values)
+        typed = {name: known[name][0].parse(name, value) for name, value in values.items() if isinstance(value, str)}
+        return cls.from_flat(values | typed)
 
     @classmethod
     def settings(cls) -> dict[str, tuple[Setting, Any]]:

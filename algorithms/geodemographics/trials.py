@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import logging
-import multiprocessing
-import os
-import threading
 import time
 import warnings
 from collections.abc import Iterator
-from concurrent.futures import CancelledError, ProcessPoolExecutor, as_completed
+from concurrent.futures import CancelledError, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,8 +16,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..feedback import InputError, log
-from ..limits import free_memory
-from ..threads import cores
+from ..processes import processes
 from .classify import Embedded
 from .methods import method_for
 from .options import ClassifyOptions, MethodOptions
@@ -33,7 +29,7 @@ CONNECT_SECONDS = 10
 
 @dataclass(frozen=True)
 class Bench:
-    """The data, which is sent to a process once: the values, and a judge for each of the trials' graphs."""
+    """The data of a search: the values, and a judge for each of the trials' graphs."""
 
     values: np.ndarray
     fields: list[str]
@@ -70,38 +66,15 @@ def run_trial(bench: Bench, trial: Trial) -> tuple[int, Outcome]:
     return trial.number, judge.score(labels) | {"seconds": time.perf_counter() - started}
 
 
-_bench: list[Bench] = []
-
-
-def _receive(bench: Bench) -> None:
-    """Starts a local process: one thread for each, since there is a process for each core."""
-    os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
-    _bench.append(bench)
-
-    def die_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(0)
-
-    threading.Thread(target=die_with_parent, daemon=True).start()
-
-
-def _run_received(trial: Trial) -> tuple[int, Outcome]:
-    return run_trial(_bench[0], trial)
-
-
 def run_locally(bench: Bench, trials: list[Trial]) -> Iterator[tuple[int, Outcome]]:
     each = 5e8 + 6 * bench.values.nbytes + sum(80 * len(judge.graph.targets) for judge in bench.judges)
-    count = max(min(cores(), len(trials), int(free_memory() / each)), 1)
-    log.info(f"Running {len(trials):,} trials in {count} processes.")
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _receive, (bench,))
     try:
-        for future in as_completed([pool.submit(_run_received, trial) for trial in trials]):
-            yield future.result()
+        with processes(len(trials), each) as (pool, count):
+            log.info(f"Running {len(trials):,} trials in {count} processes.")
+            for future in as_completed([pool.submit(run_trial, bench, trial) for trial in trials]):
+                yield future.result()
     except BrokenProcessPool as error:
         raise InputError("A trial's process died, perhaps out of memory. Run the search again to resume it.") from error
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _keep(bench: Bench) -> Bench:

@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from spatial_gnn import algorithms as sg
 from spatial_gnn.algorithms.about import ROOT
 
@@ -12,3 +14,11 @@ def test_the_manuals_example_runs():
 
 def test_every_public_name_exists():
     assert all(getattr(sg, name).__name__ == name for name in dir(sg))
+
+
+def test_settings_are_read_as_the_tools_read_them():
+    assert sg.ClassifyOptions.of(refine="Off", classes="5", method="sfcm") == sg.ClassifyOptions.of(
+        refine=False, classes=5, method="SFCM"
+    )
+    with pytest.raises(sg.InputError, match="METRICS must be True or False"):
+        sg.EmbedOptions(metrics="no")

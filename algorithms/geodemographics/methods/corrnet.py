@@ -15,6 +15,7 @@ from ...graphs.graph import Graph
 from ...learning.device import run_on, tensor
 from ...learning.loop import Schedule, train
 from ...learning.modelfile import grouped, within
+from ...learning.soap import Soap
 from ...learning.weights import restore, weights_of
 from ..options import MethodOptions
 from . import Fitted, State, View
@@ -22,7 +23,7 @@ from .unsupervised import Recipe
 
 WIDTHS = (128, 32, 8)
 CORRELATION_WEIGHT = 0.02
-STEPS, RATE, BATCH_SIZE = 1000, 1e-2, 256
+RATE, BATCH_SIZE = 3e-2, 256
 
 
 def _encoder(inputs: int) -> nn.Sequential:
@@ -40,8 +41,9 @@ class CorrNet(nn.Module):
 
     def loss(self, left: Tensor, right: Tensor) -> Tensor:
         """Both views rebuilt from each and from both, less the summed correlation of their codes."""
-        codes = self.left(left), self.right(right)
-        absent = self.left(torch.zeros_like(left[:1])), self.right(torch.zeros_like(right[:1]))
+        # A last row of zeros gives the code of a view that is absent.
+        coded = self.left(functional.pad(left, (0, 0, 0, 1))), self.right(functional.pad(right, (0, 0, 0, 1)))
+        codes, absent = zip(*(code.split([len(left), 1]) for code in coded))
         rebuilt = self.decoder(torch.stack([codes[0] + absent[1], absent[0] + codes[1], codes[0] + codes[1]]))
         errors = (rebuilt - torch.cat([left, right], dim=1)).square().mean(dim=1).sum(dim=0)
         first, second = (code - code.mean(dim=0) for code in codes)
@@ -59,7 +61,8 @@ class Joined:
         with stage(0, 0.6):
             state = self.base.fit(scaled, graph, classes, options).state
         embedding = self.base.apply(state, scaled, graph, options).space
-        schedule = Schedule(10, (options.steps or STEPS) // 10, options.learning_rate or RATE)
+        steps = options.steps or 200 + min(len(scaled) // 200, 100)
+        schedule = Schedule(10, steps // 10, options.learning_rate or RATE)
 
         def learn(device: torch.device) -> Fitted:
             network = CorrNet(embedding.shape[1], scaled.shape[1]).to(device)
@@ -70,7 +73,7 @@ class Joined:
                     rows = torch.randint(len(left), (BATCH_SIZE,), device=device)
                     yield network.loss(left[rows], right[rows])
 
-            curve = train(network, losses(), schedule)
+            curve = train(network, losses(), schedule, optimiser=Soap)
             joined = grouped("base", state) | grouped("corrnet", weights_of(network))
             return Fitted(joined, curve, schedule.epochs * schedule.steps)
 
