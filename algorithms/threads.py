@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -18,6 +18,11 @@ def cores() -> int:
     return min(allowed, int(asked)) if asked.isdigit() and int(asked) else allowed
 
 
-def in_parallel(function: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
+def each_in_parallel(function: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
+    """The outcomes in order, so that the caller can work on each while the next are made."""
     with ThreadPoolExecutor(cores()) as pool:
-        return list(pool.map(function, items))
+        yield from pool.map(function, items)
+
+
+def in_parallel(function: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
+    return list(each_in_parallel(function, items))

@@ -17,6 +17,7 @@ from .measure import process, ratio, table, tool, warm
 PAPER_EPOCHS = 1167
 SCALED_FROM_STEPS = 40_000
 PUBLISHED_LOSS = 1.112
+LONGER_STEPS = 2500
 
 
 def nagae() -> str:
@@ -83,15 +84,8 @@ def gae(steps: int = SCALED_FROM_STEPS) -> str:
                 ratio(full, start_up + elapsed),
             ]
         )
-    for seed in (1, 2, 3):
-        ours = tool("trainstreets", LAYERS=[liege], SEED=seed, MODEL=scratch() / "liege.safetensors")
-        rows.append(
-            [
-                f"`trainstreets`, seed {seed}",
-                ours.seconds,
-                ours.gigabytes,
-                f"{ours.output['TEST_LOSS']:.3f}",
-                ratio(full, ours.seconds),
-            ]
-        )
+    for seed, steps in [(1, None), (2, None), (3, None), (1, LONGER_STEPS), (2, LONGER_STEPS), (3, LONGER_STEPS)]:
+        ours = tool("trainstreets", LAYERS=[liege], SEED=seed, STEPS=steps, MODEL=scratch() / "liege.safetensors")
+        title = f"`trainstreets`, seed {seed}" + (f", with `STEPS={steps}`" if steps else "")
+        rows.append([title, ours.seconds, ours.gigabytes, f"{ours.output['TEST_LOSS']:.3f}", ratio(full, ours.seconds)])
     return table(["run", "seconds", "peak GB", "test loss", "the full recipe takes"], rows)

@@ -133,14 +133,14 @@ class Ground:
         """Positions on a plane with north up that keeps angles and circles: stereographic, about their mean."""
         if self._to_degrees is None:
             return positions[:, :2]
-        directions = positions / np.linalg.norm(positions, axis=1, keepdims=True)
+        directions = positions / np.sqrt(np.einsum("ij,ij->i", positions, positions))[:, None]
         local = directions @ self.axes(positions.mean(axis=0, keepdims=True))[0].T
         return 2 * EARTH_RADIUS * local[:, :2] / np.maximum(1 + local[:, 2:], 1e-9)
 
 
 def location_order(plane: np.ndarray) -> np.ndarray:
     """A key for each point along a Z-order curve over their extent, so that near points sort near each other."""
-    offsets = plane - plane.min(axis=0)
+    offsets = plane - [axis.min() for axis in plane.T]
     # The odd margins keep the points of a regular grid off the cells' borders, where rounding would decide.
     cells = ((offsets / (offsets.max() or 1) * 0.9173 + 0.0419) * 2**31).astype(np.int64)
     for shift, mask in (

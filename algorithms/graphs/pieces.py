@@ -8,6 +8,8 @@ import numba
 import numpy as np
 import shapely
 
+from ..threads import in_parallel
+
 BLOCK_GEOMETRIES = 4096
 """Work that copies geometries takes so many at a time: the system never gets their memory back."""
 
@@ -16,15 +18,17 @@ def vertices_of(
     geometries: np.ndarray, as_lines: Callable[[np.ndarray], np.ndarray] = np.asarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The vertices of lines, the index of each one's geometry, and the indices of those that start a piece."""
-    blocks = []
-    for start in range(0, len(geometries), BLOCK_GEOMETRIES):
+
+    def block(start: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         lines = as_lines(geometries[start : start + BLOCK_GEOMETRIES])
         owners = np.arange(start, start + len(lines), dtype=np.int32)
         while (shapely.get_type_id(lines) >= 4).any():
             lines, parents = shapely.get_parts(lines, return_index=True)
             owners = owners[parents]
         xy, parts = shapely.get_coordinates(lines, return_index=True)
-        blocks.append((xy, owners[parts], np.diff(parts, append=-1) == 0))
+        return xy, owners[parts], np.diff(parts, append=-1) == 0
+
+    blocks = in_parallel(block, range(0, len(geometries), BLOCK_GEOMETRIES))
     xy, owners, begins = (np.concatenate(column) for column in zip(*blocks))
     return xy, owners, np.flatnonzero(begins)
 

@@ -10,11 +10,14 @@ import shapely
 
 from ..data import Features, Shapes
 from ..feedback import InputError, log
+from ..threads import each_in_parallel
 from .ground import Ground, location_order
 from .pieces import BLOCK_GEOMETRIES
 
 LARGE_METRES = 1000
 """Below this extent, the centroid in any CRS is within centimetres of the true one."""
+BENT_METRES = 0.02
+"""So is that of a larger area, if the CRS bends its box by less than this."""
 
 
 def geometries_of(features: Features) -> np.ndarray:
@@ -70,11 +73,14 @@ class Places:
         if ground.wraps:
             geometries = shapely.transform(geometries, ground.unwrap)
             bounds = shapely.bounds(geometries)
-        centroids = _centroids(geometries, bounds)
-        positions = ground.positions(centroids)
-        large = np.flatnonzero(((bounds[:, 2:] - bounds[:, :2]) * ground.scale()).max(axis=1) > LARGE_METRES)
+        runs = [slice(start, start + BLOCK_GEOMETRIES) for start in range(0, len(rows), BLOCK_GEOMETRIES)]
+        centroids, positions = np.empty((len(rows), 2)), np.empty((len(rows), 3))
+        for run, found in zip(runs, each_in_parallel(lambda run: _centroids(geometries[run], bounds[run]), runs)):
+            centroids[run], positions[run] = found, ground.positions(found)
+        large = np.flatnonzero(np.maximum(*((bounds[:, 2:] - bounds[:, :2]) * ground.scale()).T) > LARGE_METRES)
         large = large[shapely.get_dimensions(geometries[large]) == 2]
-        for start in range(0, len(large) if ground.known else 0, BLOCK_GEOMETRIES):
+        large = large[_bending(bounds[large], ground) > BENT_METRES]
+        for start in range(0, len(large), BLOCK_GEOMETRIES):
             block = large[start : start + BLOCK_GEOMETRIES]
             positions[block] += _centroid_shifts(geometries[block], positions[block], ground)
         keys = location_order(ground.flatten(positions))
@@ -113,9 +119,20 @@ class Places:
 def _centroids(geometries: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     centroids = shapely.get_coordinates(shapely.centroid(geometries))
     # The lobes of a self-crossing polygon cancel, which can throw its centroid any distance.
-    astray = ((centroids < bounds[:, :2]) | (centroids > bounds[:, 2:])).any(axis=1)
+    astray = np.logical_or(*((centroids < bounds[:, :2]) | (centroids > bounds[:, 2:])).T)
     centroids[astray] = (bounds[astray, :2] + bounds[astray, 2:]) / 2
     return centroids
+
+
+def _bending(bounds: np.ndarray, ground: Ground) -> np.ndarray:
+    """How far, along the ground, the middle of each box lies from halfway between its opposite sides."""
+    middles, reach = (bounds[:, 2:] + bounds[:, :2]) / 2, (bounds[:, 2:] - bounds[:, :2]) / 2
+    try:
+        here = ground.positions(middles)
+        halfway = [sum(ground.positions(middles + way * reach * axis) for way in (-1, 1)) / 2 for axis in np.eye(2)]
+    except InputError:  # on a map of the world, a box can reach past the edge of the Earth
+        return np.full(len(bounds), np.inf)
+    return np.maximum(*(np.hypot(*ground.east_and_north(here, each - here).T) for each in halfway))
 
 
 def _centroid_shifts(polygons: np.ndarray, near: np.ndarray, ground: Ground) -> np.ndarray:

@@ -21,7 +21,7 @@ def _check_size(links: float, what: str, remedy: str) -> None:
 
 
 def _tree(places: Places) -> KDTree:
-    return KDTree(places.positions, balanced_tree=False, compact_nodes=False)
+    return KDTree(places.positions, leafsize=16, balanced_tree=False)
 
 
 def nearest(places: Places, neighbours: int) -> Graph:

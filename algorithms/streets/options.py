@@ -147,7 +147,7 @@ class TrainOptions(Options):
     steps: int | None = setting(
         None,
         "Training steps",
-        "Blank takes one for every 10 ego-graphs, and at least 600. More steps lower the loss a little.",
+        "Blank takes one for every 12 ego-graphs, and at least 550. More steps lower the loss a little.",
         kind=int,
         least=20,
         most=10**7,
