@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 import shapely
-from scipy import sparse
+from scipy import sparse, spatial
 
 from ..data import Features
 from ..feedback import InputError, log
@@ -19,22 +19,36 @@ RIM_RADII = 0.1
 """Junctions this close to the outline are taken to be on it."""
 
 
+def _outline(points: np.ndarray, bay: float) -> np.ndarray:
+    """The outline of `points` as pairs of indices: Delaunay's triangles, eaten away from outside through long sides.
+
+    GEOS's concave hull is the same idea, but its time grows with the square of a region's size.
+    """
+    mesh = spatial.Delaunay(points)
+    ends = np.stack([np.roll(mesh.simplices, turn, axis=1).ravel() for turn in (1, 2)], axis=1)
+    count, long = len(mesh.simplices), np.hypot(*(points[ends[:, 0]] - points[ends[:, 1]]).T) > bay
+    own, beyond = np.arange(count).repeat(3), mesh.neighbors.ravel() % (count + 1)  # the last is the outside
+    gaps = sparse.coo_array((np.ones(long.sum()), (own[long], beyond[long])), shape=(count + 1, count + 1))
+    parts = sparse.csgraph.connected_components(gaps, directed=False)[1]
+    facing = parts[beyond] == parts[-1]
+    alone = np.unique(ends[facing & long])
+    return np.concatenate([ends[facing & ~long], np.column_stack([alone, alone])])
+
+
 def near_edge(network: StreetNetwork, radius: float) -> np.ndarray:
     """Whether each junction's ego-graph reaches the outline of the data, and so is probably cut off.
 
-    The outline is a concave hull, which can't tell a coast from a clipped edge.
+    The outline can't tell a coast from a clipped edge.
     """
-    plane, rim = network.xy * network.ground.scale(), RIM_RADII * radius
-    cells = np.floor((plane - plane.min(axis=0)) / rim)
-    points = shapely.multipoints(plane[np.unique(first_equal(*cells.T))])
-    convex = shapely.convex_hull(points)
-    if shapely.get_dimensions(convex) < 2:
+    plane, rim = (network.xy - network.xy.min(axis=0)) * network.ground.scale(), RIM_RADII * radius
+    points = plane[np.unique(first_equal(*np.floor(plane / rim).T))]
+    try:
+        starts, ends = points[_outline(points, BAY_RADII * radius).T]
+    except spatial.QhullError:  # they lie in one line
         return np.ones(len(network), bool)
-    longest = np.hypot(*np.diff(shapely.get_coordinates(convex), axis=0).T).max()
-    outline = shapely.concave_hull(points, ratio=min(BAY_RADII * radius / longest, 1))
-    inland = shapely.buffer(outline, -rim, quad_segs=2)
-    shapely.prepare(inland)
-    on_rim = np.flatnonzero(~shapely.contains_xy(inland, plane))
+    along = np.linspace(starts, ends, round(2 * BAY_RADII / RIM_RADII)).reshape(-1, 2)
+    tree = spatial.KDTree(np.unique(along, axis=0))
+    on_rim = np.flatnonzero(tree.query(plane, distance_upper_bound=rim, workers=-1)[0] <= rim)
     graph = simple_graph(len(network), network.ends, network.lengths).to_scipy()
     return sparse.csgraph.dijkstra(graph, indices=on_rim, min_only=True, limit=radius) <= radius
 
