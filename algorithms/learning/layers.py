@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import torch
@@ -81,10 +81,17 @@ class GAT(nn.Module):
         totals = looped.index_add(0, links.sources, scores)
         looped = functional.dropout(looped / totals, self.dropout, self.training)
         scores = functional.dropout(scores / totals.index_select(0, links.sources), self.dropout, self.training)
-        summed = values * looped[:, :, None]
+        summed = self._weigh(values, looped)
         for run, sources, targets in links.chunks(self.heads * self.width):
-            summed.index_add_(0, sources, values.index_select(0, targets) * scores[run, :, None])
-        return (summed.flatten(1) if self.concat else summed.mean(dim=1)).add_(self.bias)
+            summed.index_add_(0, sources, self._weigh(values.index_select(0, targets), scores[run]))
+        return summed.add_(self.bias)
+
+    def _weigh(self, values: Tensor, shares: Tensor) -> Tensor:
+        """Each head's values by its share, with the heads joined at once, so that no more than the output is held."""
+        if self.concat:
+            return (values * shares[:, :, None]).flatten(1)
+        heads = zip(values.unbind(1), (shares / self.heads).split(1, dim=1))
+        return reduce(lambda total, head: total.addcmul_(*head), heads, values.new_zeros(len(values), self.width))
 
 
 class GINE(nn.Module):
