@@ -140,7 +140,7 @@ class Ground:
 
 def location_order(plane: np.ndarray) -> np.ndarray:
     """A key for each point along a Z-order curve over their extent, so that near points sort near each other."""
-    offsets = plane - [axis.min() for axis in plane.T]
+    offsets = plane - [axis.min() for axis in plane.T]  # NumPy is slow along the rows of a narrow array
     # The odd margins keep the points of a regular grid off the cells' borders, where rounding would decide.
     cells = ((offsets / (offsets.max() or 1) * 0.9173 + 0.0419) * 2**31).astype(np.int64)
     for shift, mask in (

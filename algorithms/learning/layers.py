@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -90,8 +90,10 @@ class GAT(nn.Module):
         """Each head's values by its share, with the heads joined at once, so that no more than the output is held."""
         if self.concat:
             return (values * shares[:, :, None]).flatten(1)
-        heads = zip(values.unbind(1), (shares / self.heads).split(1, dim=1))
-        return reduce(lambda total, head: total.addcmul_(*head), heads, values.new_zeros(len(values), self.width))
+        mean = values.new_zeros(len(values), self.width)
+        for head, share in zip(values.unbind(1), (shares / self.heads).split(1, dim=1)):
+            mean.addcmul_(head, share)
+        return mean
 
 
 class GINE(nn.Module):

@@ -60,8 +60,9 @@ class Egos:
         """Runs of ego-graphs with about so many members each."""
         cuts = np.flatnonzero(np.diff(self.firsts // members)) + 1
         by_member, by_link = self.firsts[cuts], np.cumsum(self.links)[cuts - 1]
-        columns = zip(vars(self).values(), (cuts, by_member, cuts, by_link, by_link))
-        return [Egos(*part) for part in zip(*(np.split(values, places) for values, places in columns))]
+        sizes, links = np.split(self.sizes, cuts), np.split(self.links, cuts)
+        segments, pairs = np.split(self.segments, by_link), np.split(self.pairs, by_link)
+        return list(map(Egos, sizes, np.split(self.junctions, by_member), links, segments, pairs))
 
     @classmethod
     def joined(cls, parts: Sequence[Egos]) -> Egos:

@@ -48,7 +48,7 @@ def _initialise(encoder: Encoder, batch: Batch) -> None:
         return outputs + layer.bias
 
     # The first layer adds lengths and street counts into one number, where each blurs the other, and seeds settle
-    # on different mixes. Holding it to the counts, and leaving lengths to the later layers, gives one optimum.
+    # on different mixes. Holding it to the counts, and leaving lengths to the later layers, makes them agree.
     if not encoder.extended:
         alone = len(encoder.layers) == 1
         mix = encoder.get_submodule("layers.0.lin").requires_grad_(alone)
@@ -72,19 +72,19 @@ def fit_encoder(encoder: Encoder, corpus: Corpus, cities: list[np.ndarray], step
     sample = next(corpus.batches(256, draw(256)))
     _initialise(encoder, sample)
     size = int(np.clip(round(BATCH_MEMBERS * 256 / len(sample.junctions)), FEWEST_IN_BATCH, BATCH_SIZE))
-    decoders = [InputDecoder(encoder.out.out_features, sample)] if encoder.extended else []
+    decoder = InputDecoder(encoder.out.out_features, sample) if encoder.extended else None
 
     def losses() -> Iterator[Tensor]:
         while True:
             for batch in corpus.batches(size, draw(size * PASS_STEPS)):
                 embeddings = encoder(batch)
                 loss = link_loss(*link_logits(embeddings, batch.rounds[0].links, NEGATIVES))
-                yield sum((decoder(embeddings, batch) for decoder in decoders), loss)
+                yield loss + decoder(embeddings, batch) if decoder else loss
 
     epochs = min(steps // 10, 50)
     rate = PEAK_RATE * min(64 / encoder.out.in_features, 1) ** 0.5
     schedule = Schedule(epochs, steps // epochs, rate, clip=1.0)
-    return train(nn.ModuleList([encoder, *decoders]), losses(), schedule, optimiser=Soap)
+    return train(nn.ModuleList([encoder, decoder]) if decoder else encoder, losses(), schedule, optimiser=Soap)
 
 
 @torch.no_grad()
