@@ -7,7 +7,7 @@ from typing import Any
 from qgis.core import QgsApplication
 from qgis.PyQt.QtCore import QCoreApplication, QLocale, QTranslator
 
-from .algorithms.about import ROOT
+from .algorithms.runtime.about import ROOT
 from .processing_provider.engine import client
 from .processing_provider.provider import Provider
 
@@ -31,7 +31,7 @@ class Plugin:
             self._provider.refreshAlgorithms()
 
     def initGui(self) -> None:
-        from .desktop import Desktop
+        from .ui.desktop import Desktop
 
         self.initProcessing()
         self.desktop = Desktop(self._iface)

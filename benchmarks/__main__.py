@@ -8,7 +8,7 @@ import logging
 import re
 import warnings
 
-from ..algorithms.about import ROOT
+from ..algorithms.runtime.about import ROOT
 
 SECTIONS = {
     "nagae": "recipes",

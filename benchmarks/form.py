@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from .. import algorithms as sg
-from ..algorithms.about import ROOT
-from ..algorithms.data import Features
+from ..algorithms.runtime.about import ROOT
 from ..algorithms.streets.egos import ego_graphs
 from ..algorithms.streets.measures import TITLES, Form
 from ..algorithms.streets.model import BUNDLED
 from ..algorithms.streets.network import build_network
+from ..algorithms.tables.data import Features
 from .layers import read, reference, scratch
 from .measure import table
 

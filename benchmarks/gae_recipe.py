@@ -16,7 +16,7 @@ from torch_geometric.data import Data
 from torch_geometric.loader import DataLoader
 from torch_geometric.nn import GAE, GINEConv
 
-from ..algorithms.streets.network import street_graph
+from ..algorithms.jobs.streetgraph import street_graph
 from .layers import read
 
 RADIUS, LEAST, BATCH, FULL_STEPS, CHECK_STEPS = 500, 8, 32, 276_000, 2000

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-from ..algorithms.about import ROOT
+from ..algorithms.runtime.about import ROOT
 from ..scripts import screen
 from .layers import reference, scratch
 from .measure import table, tool, warm

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pyogrio
 
-from ..algorithms.data import Features, Shapes
+from ..algorithms.tables.data import Features, Shapes
 
 
 @cache

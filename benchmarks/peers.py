@@ -20,9 +20,9 @@ from sklearn.cluster import KMeans
 from .. import algorithms as sg
 from ..algorithms.geodemographics import scores
 from ..algorithms.geodemographics.methods import sfcm
-from ..algorithms.geodemographics.study import Study
 from ..algorithms.graphs.build import build
 from ..algorithms.graphs.places import Places
+from ..algorithms.graphs.study import Study
 from ..algorithms.learning import layers
 from ..algorithms.learning.kmeans import kmeans, squared_distances
 from ..algorithms.streets.centrality import centrality, simple_graph

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import algorithms as sg
 from ..algorithms.geodemographics.options import METHODS
-from ..algorithms.geodemographics.scores import adjusted_rand
+from ..algorithms.learning.agreement import adjusted_rand
 from .layers import read, reference, scratch
 from .measure import table, tool
 

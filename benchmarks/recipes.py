@@ -8,7 +8,8 @@ import numpy as np
 import pyogrio
 
 from .. import algorithms as sg
-from ..algorithms.geodemographics.study import Study
+from ..algorithms.geodemographics.scores import Scorer
+from ..algorithms.graphs.study import Study
 from ..algorithms.learning.kmeans import kmeans, squared_distances
 from . import gae_recipe, nagae_recipe
 from .layers import read, reference, scratch
@@ -24,12 +25,12 @@ def nagae() -> str:
     london, output = reference("london_2021_rates"), scratch() / "recipe.gpkg"
     recipe = process(sys.executable, nagae_recipe.__file__, london, output, "ts", PAPER_EPOCHS)
     study = Study.of(read(london, numbers="ts"))
-    judge, rows = study.judge(sg.GraphOptions(), None), study.places.rows
-    final = judge.score(pyogrio.read_dataframe(output, columns=["class"])["class"].to_numpy()[rows] - 1)
+    scorer, rows = Scorer.of(study, sg.GraphOptions(), None), study.places.rows
+    final = scorer.score(pyogrio.read_dataframe(output, columns=["class"])["class"].to_numpy()[rows] - 1)
     early = [PAPER_EPOCHS, recipe.seconds, final]
     for epoch, elapsed in recipe.output["snapshots"].items():
         embedding = np.load(f"{output}.{epoch}.npy")[rows]
-        scores = judge.score(squared_distances(embedding, kmeans(embedding, 8, seed=0)).argmin(axis=1))
+        scores = scorer.score(squared_distances(embedding, kmeans(embedding, 8, seed=0)).argmin(axis=1))
         if scores["sed"] <= final["sed"] * 1.005 and scores["clustered"] >= final["clustered"] - 0.5:
             early = [epoch, recipe.seconds - recipe.output["training"] + elapsed, scores]
             break

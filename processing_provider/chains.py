@@ -6,8 +6,8 @@ from pathlib import Path
 
 from qgis.core import QgsProcessingModelAlgorithm
 
-from ..algorithms.about import ROOT
-from ..ui.text import tr
+from ..algorithms.runtime.about import ROOT
+from .text import tr
 
 FILES = sorted((ROOT / "resources" / "chains").glob("*.model3"))
 

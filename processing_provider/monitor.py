@@ -8,9 +8,9 @@ from typing import TypeVar
 from qgis.core import QgsApplication, QgsProcessingFeedback
 from qgis.PyQt.QtCore import QCoreApplication
 
-from ..algorithms.feedback import InputError
-from ..ui.text import tr
+from ..algorithms.runtime.feedback import InputError
 from .passwords import scrub
+from .text import tr
 
 Item = TypeVar("Item")
 

@@ -20,8 +20,8 @@ from qgis.core import (
 )
 from qgis.core import QgsProcessingParameterDefinition as Parameter
 
-from ..algorithms.options import TRUTH, Setting
-from ..ui.text import tr
+from ..algorithms.runtime.options import TRUTH, Setting
+from .text import tr
 
 ANY_SHAPE = Qgis.ProcessingSourceType.VectorAnyGeometry
 POINTS = Qgis.ProcessingSourceType.VectorPoint

@@ -5,7 +5,7 @@ from __future__ import annotations
 from qgis.core import QgsApplication, QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
-from ..algorithms.about import VERSION
+from ..algorithms.runtime.about import VERSION
 from . import chains
 from .tool import ICON
 from .tools.applymodel import ApplyModel

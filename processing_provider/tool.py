@@ -18,11 +18,10 @@ from qgis.core import (
 )
 from qgis.PyQt.QtGui import QIcon
 
-from ..algorithms.about import ROOT, VERSION
-from ..algorithms.data import Result
-from ..algorithms.feedback import InputError
-from ..algorithms.options import Options, Setting
-from ..ui.text import tr
+from ..algorithms.runtime.about import ROOT, VERSION
+from ..algorithms.runtime.feedback import InputError
+from ..algorithms.runtime.options import Options, Setting
+from ..algorithms.tables.data import Result
 from . import parameters as declare
 from .engine import client
 from .engine.alerts import alerts
@@ -33,6 +32,7 @@ from .outputs.addresses import FileAddress
 from .outputs.naming import NamingOptions
 from .outputs.writer import Writer
 from .passwords import scrub
+from .text import tr
 
 ICON = ROOT / "resources" / "icon.svg"
 GRAPH_FIGURES = {"LINKS": "Directed links", "ISLANDS": "Features with no neighbour", "COMPONENTS": "Connected pieces"}
@@ -161,7 +161,7 @@ class Tool(QgsProcessingAlgorithm):
     def engine(self, request: Request) -> Iterator[None]:
         """Start the worker before any layer is read, so that its imports and the reading overlap."""
         report = [".reports.charts"] * ("REPORT" in request.wanted)
-        with client.hired([f".{self.job.split(':')[0]}", *self.imports(request), *report]) as request.worker:
+        with client.borrow_worker([f".{self.job.split(':')[0]}", *self.imports(request), *report]) as request.worker:
             yield
 
     def compute(self, request: Request) -> Result:

@@ -15,7 +15,7 @@ from qgis.core import (
 from qgis.core import QgsProcessingModelChildParameterSource as Source
 from qgis.PyQt.QtCore import QPointF
 
-from spatial_gnn.algorithms.about import ROOT
+from spatial_gnn.algorithms.runtime.about import ROOT
 
 
 class Builder:

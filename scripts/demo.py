@@ -9,7 +9,7 @@ from pathlib import Path
 import headless
 from qgis.core import QgsProject, QgsReferencedRectangle, QgsVectorLayer
 
-from spatial_gnn.algorithms.about import ROOT
+from spatial_gnn.algorithms.runtime.about import ROOT
 
 SAMPLES = ROOT / "resources" / "samples"
 

@@ -10,7 +10,7 @@ from typing import Any
 import headless
 from qgis.core import Qgis
 
-from spatial_gnn.algorithms.about import ROOT
+from spatial_gnn.algorithms.runtime.about import ROOT
 from spatial_gnn.processing_provider import chains
 from spatial_gnn.processing_provider.provider import TOOLS
 

@@ -12,7 +12,7 @@ from xml.sax.saxutils import escape
 
 import headless
 
-from spatial_gnn.algorithms.about import ROOT
+from spatial_gnn.algorithms.runtime.about import ROOT
 from spatial_gnn.processing_provider import chains
 from spatial_gnn.processing_provider.provider import TOOLS
 

@@ -16,7 +16,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QMetaType
 
-from spatial_gnn.ui.values import is_null
+from spatial_gnn.processing_provider.values import is_null
 
 PLUGIN = headless.start()
 ROOT = Path(__file__).resolve().parents[1]

@@ -9,8 +9,8 @@ from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QFormLayout, QGroupBox, QLabel, QPushButton, QVBoxLayout, QWidget
 
-from . import settings
-from .text import tr
+from ..processing_provider import settings
+from ..processing_provider.text import tr
 
 
 def _note(text: str) -> QLabel:

@@ -8,17 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
-from ..data import Columns, class_numbers, numbered
-from ..feedback import InputError, log
 from ..graphs.graph import Graph
+from ..learning.agreement import best_pairs
 from ..learning.kmeans import squared_distances
 from ..learning.legend import Legend
 from ..learning.modelfile import ModelFile, check_shapes, damaged, grouped, reading, within
+from ..runtime.feedback import InputError, log
+from ..tables.data import Columns, class_numbers, numbered
+from ..tables.scaling import Scaling
 from .methods import View
 from .options import ClassifyOptions
 from .partition import Assignment, Partition
-from .scaling import Scaling
-from .scores import best_pairs
 from .tiers import split_classes
 
 
@@ -86,7 +86,7 @@ class Classifier:
             if not len(top) == len(legend) == options.classes or any(len(part) > options.subclasses for part in lower):
                 raise damaged("it disagrees with itself on the number of classes")
             scaling, tiers = (
-                Scaling.from_arrays(within(arrays, "scaling"), len(fields)),
+                file.scaling(),
                 dict(zip(facts["tiers"], lower)),
             )
             state = within(arrays, "method")

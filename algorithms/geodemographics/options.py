@@ -5,9 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..feedback import InputError
 from ..graphs.options import GraphOptions
-from ..options import Learning, Options, setting
+from ..learning.options import Learning
+from ..runtime.feedback import InputError
+from ..runtime.options import Options, setting
+from ..tables.options import ScalingOptions
 
 METHODS = {
     "NAGAE": "nagae",
@@ -24,26 +26,6 @@ METHODS = {
 
 def _blank(kind: type, label: str, help: str, least: float, most: float) -> Any:
     return setting(None, label, help, kind=kind, least=least, most=most)
-
-
-@dataclass(frozen=True)
-class ScalingOptions(Options):
-    transform: str = setting(
-        "Z-scores",
-        "Transform and scaling",
-        "Z-scores, as in the paper. Log: z-scores of log(1 + x), for skewed values. IHS: the inverse hyperbolic sine "
-        "scaled to 0..1, as in the UK's output area classifications. None: the values as they are.",
-        choices=("Z-scores", "Log", "IHS", "None"),
-    )
-    variable_weights: str = setting(
-        "", "Weights of variables", "Such as density=2;age_*=0.5. A weight of 2 counts a variable twice."
-    )
-    tame_extremes: bool = setting(
-        True,
-        "Pull in extreme areas",
-        "An area far beyond all the rest is treated as the most extreme of them, so that it can't take a class for "
-        "itself or flatten a variable. The output's own values are unchanged.",
-    )
 
 
 @dataclass(frozen=True)
@@ -207,18 +189,4 @@ class SearchOptions(Options):
         "Dask scheduler",
         "An address such as tcp://node1:8786, to run the trials on a cluster. It receives your data and can run code "
         "on this machine, so use only one that you trust. Blank uses this machine's cores.",
-    )
-
-
-@dataclass(frozen=True)
-class PrepareOptions(Options):
-    denominators: str = setting(
-        "",
-        "Denominators",
-        "Rules such as age_*=persons;owned,rented=households. Counts with no rule here or in the lookup are divided "
-        "by their own table's total.",
-        main=True,
-    )
-    unchanged: str = setting(
-        "", "Fields that stay as they are", "Rates, densities and medians, by name or pattern: density;median_*."
     )

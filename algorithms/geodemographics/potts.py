@@ -12,7 +12,7 @@ import numba
 import numpy as np
 
 from ..graphs.graph import AMPLE_NEIGHBOURS, Graph
-from ..limits import require_memory
+from ..runtime.limits import require_memory
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..feedback import progress
 from ..graphs.graph import Graph
 from ..learning.kmeans import class_means, settle, squared_distances
+from ..runtime.feedback import progress
 from .potts import Potts
 
 PAPER_COHESION, PAPER_CLASSES = 0.88, 8

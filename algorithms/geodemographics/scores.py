@@ -2,30 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import special
 
 from ..graphs.graph import Graph
-from ..learning.kmeans import class_means
+from ..graphs.options import Edges, GraphOptions
+from ..graphs.study import Study
+from ..learning.kmeans import class_means, known_means
 
 SIGNIFICANCE = 0.05
-
-
-def z_scores(values: np.ndarray) -> np.ndarray:
-    """Columns less their mean, over their sample SD. Missing values stay missing, and a constant column is 0."""
-    complete = not np.isnan(values).any()
-    centred = values - (values.mean(axis=0) if complete else np.nanmean(values, axis=0))
-    spread = centred.std(axis=0, ddof=1) if complete else np.nanstd(centred, axis=0, ddof=1)
-    return centred / np.where(spread > 0, spread, np.inf)
-
-
-def known_means(values: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
-    """Each class's mean of the values that it has; NaN where it has none."""
-    known = ~np.isnan(values)
-    if known.all() and np.bincount(labels, minlength=classes).all():
-        return class_means(values, labels, classes)
-    with np.errstate(invalid="ignore"):
-        return class_means(np.where(known, values, 0), labels, classes) / class_means(known * 1.0, labels, classes)
 
 
 def sed(scores: np.ndarray, labels: np.ndarray) -> float:
@@ -64,24 +51,23 @@ def clustered(graph: Graph, labels: np.ndarray) -> float:
     return 100 * float((local_join_p(graph, labels) <= SIGNIFICANCE).mean())
 
 
-def cross_table(labels: np.ndarray, reference: np.ndarray, shape: tuple[int, int] | None = None) -> np.ndarray:
-    height, width = shape or (int(labels.max()) + 1, int(reference.max()) + 1)
-    return np.bincount(labels * width + reference, minlength=height * width).reshape(height, width)
+@dataclass(frozen=True)
+class Scorer:
+    """What scoring needs: the z-scored inputs, the run's graph, and the graph on which clustering is tested."""
 
+    z_scores: np.ndarray
+    graph: Graph
+    touching: Graph
 
-def best_pairs(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The one-to-one pairing of rows with columns that costs least."""
-    from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
+    @classmethod
+    def of(cls, study: Study, options: GraphOptions, edges: Edges | None) -> Scorer:
+        """As in the paper, clustering is tested on Queen links whatever the graph."""
+        graph = study.graph(options, edges)
+        return cls(study.z_scores, graph, study.touching(graph, options, edges))
 
-    return linear_sum_assignment(costs)
-
-
-def adjusted_rand(labels: np.ndarray, reference: np.ndarray) -> float:
-    """Hubert and Arabie's (1985) agreement: 1 for the same classes, about 0 for unrelated ones."""
-    table = cross_table(labels, reference).astype(float)
-    both, rows, columns, total = (
-        float((counts * (counts - 1)).sum()) for counts in (table, table.sum(1), table.sum(0), table.sum(keepdims=True))
-    )
-    expected = rows * columns / (total or 1)
-    room = (rows + columns) / 2 - expected
-    return (both - expected) / room if room else 1.0
+    def score(self, labels: np.ndarray) -> dict[str, float]:
+        return {
+            "sed": sed(self.z_scores, labels),
+            "clustered": clustered(self.touching, labels),
+            "same_links": same_links(self.graph, labels),
+        }

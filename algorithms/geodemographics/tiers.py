@@ -8,8 +8,8 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from ..data import Columns
 from ..graphs.graph import Graph
+from ..tables.data import Columns
 from .methods import View
 from .options import ClassifyOptions
 from .partition import Partition

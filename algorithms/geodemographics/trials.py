@@ -15,31 +15,31 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ..feedback import InputError, log
-from ..processes import processes
-from .classify import Embedded
+from ..runtime.feedback import InputError, log
+from ..runtime.processes import processes
+from .embedding import Embedded
 from .methods import method_for
 from .options import ClassifyOptions, MethodOptions
 from .partition import Partition
-from .study import Judge
+from .scores import Scorer
 
 Outcome = dict[str, Any]
 CONNECT_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class Bench:
-    """The data of a search: the values, and a judge for each of the trials' graphs."""
+class SearchData:
+    """The data of a search: the values, and a scorer for each of the trials' graphs."""
 
     values: np.ndarray
     fields: list[str]
-    judges: list[Judge]
+    scorers: list[Scorer]
 
 
 @dataclass(frozen=True)
 class Trial:
     number: int
-    judge: int
+    scorer: int
     options: ClassifyOptions
 
 
@@ -51,37 +51,37 @@ def one_thread(options: MethodOptions) -> Iterator[None]:
         yield
 
 
-def run_trial(bench: Bench, trial: Trial) -> tuple[int, Outcome]:
+def run_trial(data: SearchData, trial: Trial) -> tuple[int, Outcome]:
     """A trial's scores, or why it has none."""
-    judge, classes, how = bench.judges[trial.judge], trial.options.classes, trial.options.how
+    scorer, classes, how = data.scorers[trial.scorer], trial.options.classes, trial.options.how
     started = time.perf_counter()
     log.setLevel(logging.ERROR)  # this process only runs trials, and each would repeat the same warnings
     try:
         with one_thread(how):
-            embedded = Embedded.fit(bench.values, bench.fields, judge.graph, classes, how)
-            seen = embedded.view, embedded.scaled, judge.graph
+            embedded = Embedded.fit(data.values, data.fields, scorer.graph, classes, how)
+            seen = embedded.view, embedded.scaled, scorer.graph
             labels = Partition.fit(*seen, classes, how).apply(*seen).labels
     except InputError as error:
         return trial.number, {"problem": str(error)}
-    return trial.number, judge.score(labels) | {"seconds": time.perf_counter() - started}
+    return trial.number, scorer.score(labels) | {"seconds": time.perf_counter() - started}
 
 
-def run_locally(bench: Bench, trials: list[Trial]) -> Iterator[tuple[int, Outcome]]:
-    each = 5e8 + 6 * bench.values.nbytes + sum(80 * len(judge.graph.targets) for judge in bench.judges)
+def run_locally(data: SearchData, trials: list[Trial]) -> Iterator[tuple[int, Outcome]]:
+    each = 5e8 + 6 * data.values.nbytes + sum(80 * len(scorer.graph.targets) for scorer in data.scorers)
     try:
         with processes(len(trials), each) as (pool, count):
             log.info(f"Running {len(trials):,} trials in {count} processes.")
-            for future in as_completed([pool.submit(run_trial, bench, trial) for trial in trials]):
+            for future in as_completed([pool.submit(run_trial, data, trial) for trial in trials]):
                 yield future.result()
     except BrokenProcessPool as error:
         raise InputError("A trial's process died, perhaps out of memory. Run the search again to resume it.") from error
 
 
-def _keep(bench: Bench) -> Bench:
-    return bench
+def _keep(data: SearchData) -> SearchData:
+    return data
 
 
-def run_on_cluster(address: str, bench: Bench, trials: list[Trial]) -> Iterator[tuple[int, Outcome]]:
+def run_on_cluster(address: str, data: SearchData, trials: list[Trial]) -> Iterator[tuple[int, Outcome]]:
     try:
         import distributed
     except ImportError as error:
@@ -96,7 +96,7 @@ def run_on_cluster(address: str, bench: Bench, trials: list[Trial]) -> Iterator[
         warnings.filterwarnings("ignore", "Sending large graph")
         log.info(f"Sending {len(trials):,} trials to the cluster, which now has {len(client.nthreads())} workers.")
         # As a task, the data stays with the scheduler, which can supply it again if the workers that hold it die.
-        shared = client.submit(_keep, bench, pure=False)
+        shared = client.submit(_keep, data, pure=False)
         futures = [client.submit(run_trial, shared, trial, pure=False, retries=2) for trial in trials]
         try:
             for future in distributed.as_completed(futures, loop=client.loop):

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 import shapely
 from scipy import sparse
 
-from ..data import Features, Figure, Result, Table
-from ..feedback import InputError, log
-from ..limits import require_memory
+from ..runtime.feedback import InputError, log
+from ..runtime.limits import require_memory
+from ..tables.arrays import shapes_of
+from ..tables.data import Features, Figure, Shapes, Table
 from .contiguity import contiguity
 from .edges import index_by_id, own_links
 from .graph import Graph
 from .options import ID, Edges, GraphOptions
-from .places import Places, shapes_of
+from .places import Places
 from .proximity import band, delaunay, nearest
 
 BYTES_PER_LINE = 400
@@ -94,23 +95,6 @@ def link_table(features: Features, places: Places, ends: np.ndarray, weights: np
     return Table(columns, geometry="LineString", shapes=shapes_of(lines))
 
 
-def build_graph(
-    features: Features,
-    options: GraphOptions = GraphOptions(),
-    *,
-    edges: Edges | None = None,
-    wanted: Collection[str] = ("OUTPUT",),
-) -> Result:
-    """The job behind `buildgraph`."""
-    places = Places.of(features)
-    graph = build(features, places, options, edges)
-    result = Result(figures=summary(graph))
-    if "OUTPUT" in wanted:
-        ends = np.column_stack([graph.sources, graph.targets])
-        result.tables["OUTPUT"] = link_table(features, places, ends, graph.weights)
-    return result
-
-
 def summary(graph: Graph) -> dict[str, Figure]:
     return {"LINKS": len(graph.targets), "ISLANDS": int((graph.degrees == 0).sum()), "COMPONENTS": graph.components}
 
@@ -119,3 +103,18 @@ def in_row_order(graph: Graph, places: Places, rows: int) -> Graph:
     """A graph among places as one among all of the layer's rows."""
     ends = places.rows[graph.sources], places.rows[graph.targets]
     return Graph.from_scipy(sparse.coo_array((graph.weights, ends), shape=(rows, rows)))
+
+
+def graph_of(features: Features, options: GraphOptions = GraphOptions()) -> Graph:
+    """A layer's graph, with the areas in the layer's own order."""
+    places = Places.of(features)
+    return in_row_order(build(features, places, options), places, len(features))
+
+
+def with_graph(features: Features, graph: Graph) -> tuple[Features, Edges]:
+    """The layer and the `edges` to give a job, so that it uses `graph`, whose areas are in the layer's order."""
+    if len(graph) != len(features):
+        raise InputError(f"The graph has {len(graph):,} areas, and the layer {len(features):,}.")
+    ends = {"source": graph.sources.astype(str).tolist(), "target": graph.targets.astype(str).tolist()}
+    table = Features("graph", Shapes.pack([None] * len(graph.targets)), numbers={"weight": graph.weights}, text=ends)
+    return replace(features, text=features.text | {ID: [str(row) for row in range(len(graph))]}), Edges(table)

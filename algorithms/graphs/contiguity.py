@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 from scipy import sparse
 
-from ..limits import require_memory
+from ..runtime.limits import require_memory
 from .graph import Graph
 from .pieces import first_equal, near_pairs, project, vertices_of
 from .places import Places

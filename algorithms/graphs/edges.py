@@ -8,8 +8,8 @@ import numpy as np
 import shapely
 from scipy import sparse
 
-from ..data import Features
-from ..feedback import InputError, listed, log
+from ..runtime.feedback import InputError, listed, log
+from ..tables.data import Features
 from .graph import Graph
 from .options import ID, Edges
 from .pieces import first_equal

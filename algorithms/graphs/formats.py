@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..feedback import InputError, listed
+from ..runtime.feedback import InputError, listed
 from .graph import Graph
 
 
@@ -115,3 +115,11 @@ def write_gal(graph: Graph, ids: list[str], layer: str, field: str) -> bytes:
 def write_gwt(graph: Graph, ids: list[str], layer: str, field: str) -> bytes:
     links = zip(graph.sources.tolist(), graph.targets.tolist(), graph.weights.tolist())
     return (f"{_heading(ids, layer, field)}\n" + "".join(f"{ids[s]} {ids[t]} {w:.15g}\n" for s, t, w in links)).encode()
+
+
+FORMATS = (".gal", ".gwt", ".graphml")
+
+
+def check_format(suffix: str) -> None:
+    if suffix not in FORMATS:
+        raise InputError(f"A weights file must end in {listed(FORMATS)}, and not '{suffix}'.")

@@ -11,12 +11,13 @@ import numpy as np
 import pyproj
 import shapely
 
-from ..data import Columns, Table
-from ..feedback import InputError
+from ..runtime.feedback import InputError
+from ..tables.arrays import shapes_of
+from ..tables.data import Columns, Table
 from .formats import LinkList
 from .graph import Graph
 from .interchange import to_networkx
-from .places import Places, shapes_of
+from .places import Places
 
 
 def read(path: Path) -> nx.Graph:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 import pyproj
 
-from ..feedback import InputError
+from ..runtime.feedback import InputError
 
 EARTH_RADIUS = 6_371_008.8
 CYLINDRICAL = ("Mercator (", "Popular Visualisation", "Equidistant Cylindrical", "Lambert Cylindrical")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..data import Features
-from ..options import Options, setting
+from ..runtime.options import Options, setting
+from ..tables.data import Features
 
 ID = "id field"
 """The name under which the chosen id field is passed among a layer's text."""
@@ -56,3 +56,33 @@ class Edges:
 
     table: Features
     add: bool = False
+
+
+@dataclass(frozen=True)
+class WeightOptions(Options):
+    graph: GraphOptions = GraphOptions()
+    weights: str = setting(
+        "Binary",
+        "Weights",
+        "Binary counts every neighbour alike. Inverse distance favours the near ones. Edges uses the weights of your "
+        "own edges.",
+        choices=("Binary", "Inverse distance", "Edges"),
+    )
+    include_self: bool = setting(
+        False, "Include the area itself", "Counts each area among its own neighbours in a lag.", main=True
+    )
+
+
+@dataclass(frozen=True)
+class LagOptions(Options):
+    statistic: str = setting(
+        "Mean",
+        "Statistic",
+        "Over each area's neighbours. GCN divides each link by the root of both ends' degrees; with the area itself "
+        "included, that is Kipf and Welling's normalisation.",
+        choices=("Mean", "Sum", "Minimum", "Maximum", "Standard deviation", "GCN"),
+        main=True,
+    )
+    links: WeightOptions = WeightOptions()
+    order: int = setting(1, "Order", "2 takes the areas that are two links away, and so on.", least=1, most=20)
+    lower_orders: bool = setting(False, "Include lower orders", "Takes every area up to that many links away.")

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 import shapely
 
-from ..threads import in_parallel
+from ..runtime.threads import in_parallel
 
 BLOCK_GEOMETRIES = 4096
 """Work that copies geometries takes so many at a time: the system never gets their memory back."""

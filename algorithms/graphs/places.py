@@ -8,9 +8,9 @@ import numpy as np
 import pyproj
 import shapely
 
-from ..data import Features, Shapes
-from ..feedback import InputError, log
-from ..threads import each_in_parallel
+from ..runtime.feedback import InputError, log
+from ..runtime.threads import each_in_parallel
+from ..tables.data import Features
 from .ground import Ground, location_order
 from .pieces import BLOCK_GEOMETRIES
 
@@ -38,10 +38,6 @@ def reprojected(xy: np.ndarray, start: Features, end: Features) -> np.ndarray:
     if not (start.crs and end.crs) or start.crs == end.crs:
         return xy
     return np.column_stack(pyproj.Transformer.from_crs(start.crs, end.crs, always_xy=True).transform(*xy.T))
-
-
-def shapes_of(geometries: np.ndarray) -> Shapes:
-    return Shapes.pack(shapely.to_wkb(geometries).tolist())
 
 
 @dataclass(frozen=True)

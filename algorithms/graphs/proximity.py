@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import Delaunay, KDTree, QhullError
 
-from ..feedback import InputError, log
-from ..limits import require_memory
+from ..runtime.feedback import InputError, log
+from ..runtime.limits import require_memory
 from .graph import Graph
 from .pieces import first_equal
 from .places import Places

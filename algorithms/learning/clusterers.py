@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..feedback import log
+from ..runtime.feedback import log
 from .fuzzy import fuzzy_centres
 from .kmeans import class_means, kmeans, squared_distances
 from .options import ClusterOptions

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from ..feedback import InputError, log
+from ..runtime.feedback import InputError, log
 
 Outcome = TypeVar("Outcome")
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..feedback import log
+from ..runtime.feedback import log
 from .kmeans import kmeans
 
 Smoother = Callable[[np.ndarray], np.ndarray]

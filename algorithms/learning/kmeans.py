@@ -10,8 +10,8 @@ import numba
 import numpy as np
 from scipy import sparse
 
-from ..feedback import InputError
-from ..threads import in_parallel
+from ..runtime.feedback import InputError
+from ..runtime.threads import in_parallel
 
 SAMPLE_ROWS = 4000
 FINALISTS = 8
@@ -180,3 +180,12 @@ def settle(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     centres = np.array(centres, np.float32)
     _lloyd(np.ascontiguousarray(points, np.float32), centres, np.zeros(len(centres), np.int64), len(points) // 1000)
     return centres
+
+
+def known_means(values: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
+    """Each class's mean of the values that it has; NaN where it has none."""
+    known = ~np.isnan(values)
+    if known.all() and np.bincount(labels, minlength=classes).all():
+        return class_means(values, labels, classes)
+    with np.errstate(invalid="ignore"):
+        return class_means(np.where(known, values, 0), labels, classes) / class_means(known * 1.0, labels, classes)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..data import Categories
-from ..feedback import InputError
-from ..palettes import class_colours
+from ..runtime.feedback import InputError
+from ..tables.data import Categories
+from ..tables.palettes import class_colours
 from .modelfile import ModelFile, reading
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch.optim.adamw import adamw
 
-from ..feedback import InputError, log, progress
+from ..runtime.feedback import InputError, log, progress
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,9 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from ..feedback import InputError
-from ..options import Options
+from ..runtime.feedback import InputError
+from ..runtime.options import Options
+from ..tables.scaling import Scaling
 
 FORMAT_VERSION = 1
 KEY = "spatial_gnn"
@@ -64,6 +65,12 @@ class ModelFile:
             return record.from_flat(self.facts["design"])
         except (InputError, KeyError, TypeError) as error:
             raise damaged(f"it states a design that can't be built ({str(error).rstrip('.')})") from error
+
+    def scaling(self) -> Scaling:
+        """How the model scales its fields."""
+        arrays = within(self.arrays, "scaling")
+        check_shapes(arrays, **Scaling.shapes(len(self.facts["fields"])))
+        return Scaling(**arrays)
 
     def to_bytes(self) -> bytes:
         header = json.dumps({"format": FORMAT_VERSION, "kind": self.kind, **self.facts}, allow_nan=False)

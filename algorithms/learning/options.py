@@ -1,10 +1,25 @@
-"""The settings of `cluster`."""
+"""The settings that every learning tool has, and those of `cluster`."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..options import Learning, Options, setting
+from ..runtime.options import Options, setting
+
+
+@dataclass(frozen=True)
+class Learning(Options):
+    """What every tool that learns has."""
+
+    seed: int = setting(
+        1, "Random seed", "The same seed and input give the same result on a CPU.", least=0, most=2**31 - 1
+    )
+    device: str = setting(
+        "Auto",
+        "Device",
+        "Where networks run. Auto uses a GPU (CUDA, or Apple's MPS) if there is one and the work is large enough.",
+        choices=("Auto", "CPU", "GPU"),
+    )
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ import warnings
 import numpy as np
 from scipy import linalg, special
 
-from ..data import Columns
 from ..graphs.graph import Graph
+from ..tables.data import Columns
 
 ALIASED = 1e-9
 """A column is a copy of earlier ones when they leave less than this share of its square unexplained."""

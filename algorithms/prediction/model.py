@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..geodemographics.scaling import Scaling
 from ..learning.modelfile import ModelFile, check_shapes, grouped, reading, within
+from ..tables.scaling import Scaling
 from .fitting import Fit
 from .options import PredictOptions
 
@@ -37,7 +37,7 @@ class PredictionModel:
             fields, classes = ([str(name) for name in facts[key]] for key in ("fields", "classes"))
             check_shapes(arrays, coefficients=(len(arrays["coefficients"]), len(classes) or 1))
             fit = Fit(arrays["coefficients"], float(facts["scale"]), within(arrays, "network"))
-            scaling = Scaling.from_arrays(within(arrays, "scaling"), len(fields))
+            scaling = file.scaling()
             return cls(
                 file.design(PredictOptions),
                 fields,

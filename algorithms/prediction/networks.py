@@ -14,7 +14,7 @@ from ..learning.device import run_on, tensor
 from ..learning.layers import GAT, GCN, GIN, SAGE, Neighbourhood
 from ..learning.loop import Schedule, train
 from ..learning.weights import restore, weights_of
-from ..limits import require_memory
+from ..runtime.limits import require_memory
 from .options import PredictOptions
 
 ACTIVATIONS = {"ReLU": nn.ReLU, "ELU": nn.ELU, "Tanh": nn.Tanh, "None": nn.Identity}

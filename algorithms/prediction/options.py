@@ -4,44 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..graphs.options import GraphOptions
-from ..options import Learning, Options, setting
+from ..graphs.options import WeightOptions
+from ..learning.options import Learning
+from ..runtime.options import Options, setting
 
 LINEAR_METHODS = ("OLS", "SLX")
 
 
 @dataclass(frozen=True)
-class WeightOptions(Options):
-    graph: GraphOptions = GraphOptions()
-    weights: str = setting(
-        "Binary",
-        "Weights",
-        "Binary counts every neighbour alike. Inverse distance favours the near ones. Edges uses the weights of your "
-        "own edges.",
-        choices=("Binary", "Inverse distance", "Edges"),
-    )
-    include_self: bool = setting(
-        False, "Include the area itself", "Counts each area among its own neighbours in a lag.", main=True
-    )
-
-
-@dataclass(frozen=True)
-class LagOptions(Options):
-    statistic: str = setting(
-        "Mean",
-        "Statistic",
-        "Over each area's neighbours. GCN divides each link by the root of both ends' degrees; with the area itself "
-        "included, that is Kipf and Welling's normalisation.",
-        choices=("Mean", "Sum", "Minimum", "Maximum", "Standard deviation", "GCN"),
-        main=True,
-    )
-    links: WeightOptions = WeightOptions()
-    order: int = setting(1, "Order", "2 takes the areas that are two links away, and so on.", least=1, most=20)
-    lower_orders: bool = setting(False, "Include lower orders", "Takes every area up to that many links away.")
-
-
-@dataclass(frozen=True)
-class NetworkOptions(Options):
+class ArchitectureOptions(Options):
     layers: int = setting(
         2,
         "Network: layers",
@@ -91,5 +62,5 @@ class PredictOptions(Options):
         5, "Cross-validation folds", "Each is a set of spatial blocks. 0 skips the scores.", least=0, most=50
     )
     hidden: bool = setting(False, "Write the last hidden layer", "Adds hidden_01..., which can be clustered or mapped.")
-    network: NetworkOptions = NetworkOptions()
+    network: ArchitectureOptions = ArchitectureOptions()
     learning: Learning = Learning()

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from ..feedback import stage
 from ..graphs.graph import Graph
 from ..graphs.places import Places
+from ..runtime.feedback import stage
 from .fitting import Fit, Rung
 
 BLOCKS_PER_FOLD = 6

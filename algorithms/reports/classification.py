@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..geodemographics.profiles import Profiles
 from ..graphs.places import Places
 from ..learning.legend import Legend
-from ..palettes import NO_VALUE
+from ..learning.profiles import Profiles
+from ..tables.palettes import NO_VALUE
 from . import charts
 from .page import Card, Cell, Page, heat, show
 
 if TYPE_CHECKING:
     from ..geodemographics.methods import Fitted
     from ..geodemographics.model import Classifier
-    from ..geodemographics.study import Study
+    from ..graphs.study import Study
 
 MARKS = 4
 HEAT_ROWS = 30

@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.collections import LineCollection
 
-from ..data import Columns
-from ..geodemographics.scores import cross_table
-from ..palettes import CLASSES, NO_VALUE
+from ..learning.agreement import cross_table
+from ..tables.data import Columns
+from ..tables.palettes import CLASSES, NO_VALUE
 from . import charts
 from .classification import SCORE_HEADS, SCORES_EXPLAINED
 from .page import Cell, Page, Picture, heat
 
 if TYPE_CHECKING:
-    from ..geodemographics.evaluate import Classes, Evaluation
+    from ..geodemographics.evaluation import Evaluation
+    from ..tables.categories import Classes
 
 MOST_TABLED = 60
 MOST_LABELS = 40

@@ -12,8 +12,8 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from ..about import VERSION
-from ..palettes import diverging
+from ..runtime.about import VERSION
+from ..tables.palettes import diverging
 
 LIBRARIES = ("torch", "numpy", "scipy", "sklearn", "shapely", "pyproj", "numba")
 

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..data import Table
-from ..geodemographics.scores import cross_table
-from ..geodemographics.study import Study
 from ..graphs.graph import Graph
-from ..palettes import DIVERGING, NO_VALUE, SEQUENTIAL, shade
+from ..graphs.study import Study
+from ..learning.agreement import cross_table
 from ..prediction.model import PredictionModel
 from ..prediction.validation import Folds, Validation, errors, morans_i, score
+from ..tables.data import Table
+from ..tables.palettes import DIVERGING, NO_VALUE, SEQUENTIAL, shade
 from . import charts
 from .page import Cell, Page, heat, show
 

@@ -7,20 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..data import Columns, numbered
-from ..palettes import NO_VALUE, shade, two_way_colours
 from ..streets.egos import ego_graphs
 from ..streets.measures import TITLES
 from ..streets.model import COLOUR_STEPS, StreetModel
 from ..streets.network import StreetNetwork
 from ..streets.typology import TRAITS, length_by_class
+from ..tables.data import Columns, numbered
+from ..tables.palettes import NO_VALUE, shade, two_way_colours
 from . import charts
 from .page import Card, Cell, Page, Picture, heat, show
 
 if TYPE_CHECKING:
     from ..streets.options import TrainOptions
-    from ..streets.train import Standing
-    from ..streets.training import Scores
+    from ..streets.training import CityResult, Scores
 
 EXAMPLES = 4
 MOST_DOTS = 20_000
@@ -31,7 +30,7 @@ def _class_heads(model: StreetModel) -> list[Cell]:
 
 
 def training_report(
-    model: StreetModel, test: Scores, cities: Sequence[Standing], curve: np.ndarray, steps: int, options: TrainOptions
+    model: StreetModel, test: Scores, cities: Sequence[CityResult], curve: np.ndarray, steps: int, options: TrainOptions
 ) -> bytes:
     page = Page("A model of street form", f"Trained on {', '.join(model.cities)}, each counting equally.")
     page.headlines({"test loss (chance is 1.386)": test.loss, "AUC": test.auc, "average precision": test.precision})

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..feedback import listed
-from ..geodemographics.scores import z_scores
+from ..runtime.feedback import listed
+from ..tables.moments import z_scores
 from .page import Page
 
 if TYPE_CHECKING:
-    from ..geodemographics.census import Join
-    from ..geodemographics.prepare import Variable
+    from ..tables.census import Join, Variable
 
 SKEWED, SAME_SHARE, VARIATION, CORRELATED = 2, 0.9, 0.02, 0.9
 MOST_PAIRS = 100

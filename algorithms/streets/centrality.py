@@ -6,10 +6,10 @@ import numba
 import numpy as np
 from scipy import sparse
 
-from ..feedback import log
 from ..graphs.graph import Graph
 from ..graphs.pieces import first_equal
-from ..threads import in_parallel
+from ..runtime.feedback import log
+from ..runtime.threads import in_parallel
 from .egos import pop, push
 
 SAMPLED_SOURCES = 2000

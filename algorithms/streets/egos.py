@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
-from ..feedback import InputError
 from ..graphs.graph import ranges
-from ..limits import require_memory
-from ..threads import in_parallel
+from ..runtime.feedback import InputError
+from ..runtime.limits import require_memory
+from ..runtime.threads import in_parallel
 from .network import StreetNetwork
 
 MOST_MEMBERS = 2 * 10**9

@@ -6,10 +6,10 @@ import numpy as np
 import shapely
 from scipy import sparse, spatial
 
-from ..data import Features
-from ..feedback import InputError, log
 from ..graphs.pieces import first_equal
 from ..graphs.places import geometries_of, reprojected
+from ..runtime.feedback import InputError, log
+from ..tables.data import Features
 from .centrality import simple_graph
 from .network import StreetNetwork
 

@@ -9,9 +9,9 @@ from itertools import compress
 import numpy as np
 from scipy import sparse
 
-from ..data import Features
-from ..feedback import listed, log
-from ..geodemographics.variables import require_values
+from ..runtime.feedback import listed, log
+from ..tables.data import Features
+from ..tables.variables import require_values
 from .network import StreetNetwork
 
 SPAN = (0.01, 0.99)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy import special
 
-from ..data import Columns, Features
-from ..feedback import InputError, progress, stage
+from ..runtime.feedback import InputError, progress, stage
+from ..tables.data import Columns, Features
 from .centrality import centrality, normalise, path_sums, simple_graph
 from .egos import Egos, check_radius, in_blocks, mean_size
 from .network import StreetNetwork

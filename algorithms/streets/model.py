@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from ..about import ROOT
-from ..data import Grades
 from ..learning.legend import Legend
 from ..learning.modelfile import ModelFile, check_shapes, grouped, reading, within
 from ..learning.weights import restore
-from ..palettes import two_way_colours
+from ..runtime.about import ROOT
+from ..tables.data import Grades
+from ..tables.palettes import two_way_colours
 from .encoder import Encoder
 from .linefields import LineFields
 from .options import StreetDesign

@@ -10,11 +10,12 @@ import numba
 import numpy as np
 import shapely
 
-from ..data import Columns, Features, Result, Table
-from ..feedback import InputError, log
 from ..graphs.ground import Ground, location_order
 from ..graphs.pieces import first_equal, vertices_of
-from ..graphs.places import geometries_of, shapes_of
+from ..graphs.places import geometries_of
+from ..runtime.feedback import InputError, log
+from ..tables.arrays import shapes_of
+from ..tables.data import Columns, Features, Table
 from .noding import Pieces, connected, join
 from .options import LEVEL, JoiningOptions, NetworkOptions
 from .selection import select_streets
@@ -219,14 +220,3 @@ def build_network(
         f"{network.lengths.sum() / 1000:,.1f} km."
     )
     return network
-
-
-def street_graph(
-    features: Features, options: NetworkOptions = NetworkOptions(), joining: JoiningOptions = JoiningOptions()
-) -> Result:
-    """The job behind `streetgraph`."""
-    network = build_network(features, options, joining)
-    return Result(
-        tables={"JUNCTIONS": network.junction_table({}), "SEGMENTS": network.segment_table()},
-        figures={"JUNCTION_COUNT": len(network), "SEGMENT_COUNT": len(network.ends)},
-    )

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from ..feedback import InputError
-from ..options import Learning, Options, setting
+from ..learning.options import Learning
+from ..runtime.feedback import InputError
+from ..runtime.options import Options, setting
 
 CLASS_FIELDS = ("highway", "fclass")
 TAG_FIELDS = ("area", "access", "motor_vehicle", "motorcar", "foot", "service")

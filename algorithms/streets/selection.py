@@ -7,8 +7,8 @@ from collections import Counter
 
 import numpy as np
 
-from ..data import Features
-from ..feedback import InputError, log
+from ..runtime.feedback import InputError, log
+from ..tables.data import Features
 from .options import CLASS_FIELDS, TAG_FIELDS
 
 ROADS = {

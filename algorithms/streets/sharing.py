@@ -14,7 +14,7 @@ import torch
 from ..graphs.pieces import first_equal
 from ..learning.device import tensor
 from ..learning.layers import Links
-from ..threads import in_parallel
+from ..runtime.threads import in_parallel
 from .egos import Egos
 from .encoder import Batch, Encoder, Round
 from .inputs import Inputs

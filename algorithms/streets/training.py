@@ -129,3 +129,15 @@ def orient(encoder: Encoder, own: np.ndarray, streets: np.ndarray) -> tuple[list
     encoder.out.weight.copy_(encoder.out.weight[order] * flips[:, None])
     encoder.out.bias.copy_(encoder.out.bias[order] * flips)
     return order, signs
+
+
+@dataclass(frozen=True)
+class CityResult:
+    """How a model sees one layer."""
+
+    name: str
+    held_out: bool
+    junctions: int
+    sampled: int
+    scores: Scores
+    metres: np.ndarray

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from ..data import Columns
-from ..feedback import progress
 from ..learning.kmeans import squared_distances
+from ..runtime.feedback import progress
+from ..tables.data import Columns
 from .egos import in_blocks
 from .encoder import Encoder
 from .inputs import Inputs

@@ -17,8 +17,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from ...algorithms import transport
-from ...algorithms.feedback import InputError
+from ...algorithms.runtime import transport
+from ...algorithms.runtime.feedback import InputError
 from ..monitor import Monitor
 from .failures import explain
 from .interpreter import EngineError, Interpreter, find_interpreter
@@ -164,7 +164,7 @@ class Worker:
 
 
 @contextlib.contextmanager
-def hired(modules: Sequence[str]) -> Iterator[Worker]:
+def borrow_worker(modules: Sequence[str]) -> Iterator[Worker]:
     """A worker for one job alone, which starts importing `modules` at once."""
     interpreter = find_interpreter()
     with _lock:

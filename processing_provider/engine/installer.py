@@ -17,8 +17,8 @@ from urllib.parse import quote, urlsplit
 from qgis.core import QgsNetworkAccessManager
 from qgis.PyQt.QtNetwork import QNetworkProxy
 
-from ...algorithms.about import ROOT
-from ...algorithms.feedback import InputError
+from ...algorithms.runtime.about import ROOT
+from ...algorithms.runtime.feedback import InputError
 from ..monitor import Monitor
 from ..passwords import scrub
 from .client import Process

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from qgis.core import QgsApplication
 
-from ...algorithms.feedback import InputError
-from ...ui import settings
-from ...ui.text import tr
+from ...algorithms.runtime.feedback import InputError
+from .. import settings
+from ..text import tr
 
 CORE_PACKAGES = ("scipy", "shapely", "pyproj", "numba", "psutil", "safetensors")
 QGIS_VARIABLES = ("PYTHON", "GDAL_", "PROJ_", "QT_", "QGIS_", "GEOTIFF_", "OSGEO4W_", "O4W_", "__PYVENV_")

@@ -15,20 +15,20 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
-from ...algorithms import fieldlists
-from ...algorithms.data import Features
-from ...algorithms.feedback import InputError, listed
 from ...algorithms.graphs.options import ID, Edges
-from ...algorithms.numerals import NumberOptions
-from ...algorithms.options import Options, Setting
+from ...algorithms.runtime.feedback import InputError, listed
+from ...algorithms.runtime.options import Options, Setting
 from ...algorithms.streets import options as street_options
-from ...ui.values import is_null
+from ...algorithms.tables import fieldlists
+from ...algorithms.tables.data import Features
+from ...algorithms.tables.numerals import NumberOptions
 from ..engine.client import Worker
 from ..monitor import Monitor
 from ..outputs import destinations
 from ..outputs.addresses import Address, FileAddress, absolute, addresses_of
 from ..outputs.files import check_width
-from .source import Source
+from ..source import Source
+from ..values import is_null
 
 
 class Request:

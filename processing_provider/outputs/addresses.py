@@ -19,7 +19,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QUrl
 
-from ...algorithms.feedback import InputError
+from ...algorithms.runtime.feedback import InputError
 
 CONTAINERS = (".gpkg", ".sqlite", ".db")
 """Files that hold several layers, each of which can be replaced alone."""

@@ -20,7 +20,7 @@ from qgis.core import (
     QgsVectorFileWriter,
 )
 
-from ...algorithms.feedback import InputError, listed
+from ...algorithms.runtime.feedback import InputError, listed
 from .addresses import CONTAINERS, Address, FileAddress, absolute, layers_in, parse_destination
 
 

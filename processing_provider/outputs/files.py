@@ -17,7 +17,7 @@ from qgis.core import (
 )
 from qgis.PyQt import sip
 
-from ...algorithms.feedback import InputError
+from ...algorithms.runtime.feedback import InputError
 from ..monitor import Monitor
 from .addresses import COMPANIONS, CONTAINERS
 from .naming import unused

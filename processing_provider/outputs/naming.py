@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...algorithms.options import Options, setting
+from ...algorithms.runtime.options import Options, setting
 
 LONGEST = {".shp": 10, ".dbf": 10, "postgres": 63}
 """Bytes in a field's name, for the formats that limit them."""

@@ -9,9 +9,9 @@ import numpy as np
 from qgis.core import Qgis, QgsCoordinateReferenceSystem, QgsFeature, QgsField, QgsFields, QgsGeometry
 from qgis.PyQt.QtCore import QMetaType
 
-from ...algorithms.data import Table
-from ...ui.values import is_null
-from ..inputs.source import Source
+from ...algorithms.tables.data import Table
+from ..source import Source
+from ..values import is_null
 from .naming import NamingOptions, choose_names
 
 BLOCK_ROWS = 1000

@@ -15,7 +15,7 @@ from qgis.core import (
 )
 from qgis.PyQt import sip
 
-from ...algorithms.feedback import InputError
+from ...algorithms.runtime.feedback import InputError
 from ..monitor import Monitor
 from .addresses import FileAddress, TableAddress
 from .files import fill, open_layer, verify, write_layer

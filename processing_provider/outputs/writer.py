@@ -17,17 +17,17 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
-from ...algorithms.data import Result
-from ...algorithms.feedback import InputError
-from ...ui.settings import MODEL_PROPERTY
-from ...ui.styles import apply_style, store_style
-from ..inputs.source import Source
+from ...algorithms.runtime.feedback import InputError
+from ...algorithms.tables.data import Result
 from ..monitor import Monitor
+from ..settings import MODEL_PROPERTY
+from ..source import Source
 from .addresses import FileAddress, TableAddress
 from .destinations import Destination
 from .files import StagedFile, open_layer, write_layer
 from .naming import LONGEST, Names, NamingOptions
 from .rows import Rows
+from .styles import apply_style, store_style
 from .tables import StagedTable
 
 # QGIS owns a post-processor, but calls its Python half only while Python holds it too.

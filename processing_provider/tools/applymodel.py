@@ -3,9 +3,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ...algorithms.numerals import NumberOptions
-from ...algorithms.options import Learning
+from ...algorithms.learning.options import Learning
 from ...algorithms.streets.options import EmbedOptions
+from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
 from ..inputs.request import Request
 from ..outputs.naming import NamingOptions
@@ -39,12 +39,10 @@ class ApplyModel(Tool):
         if model["kind"] == "streets":
             features = request.streets(numbers=model["fields"], keep=True)
             streets = {"features": features, "options": request.options(EmbedOptions)}
-            return request.ask("streets.embed:embed_streets", streets | {"model": path, "wanted": ["OUTPUT"]})
+            return request.ask("jobs.embedstreets:embed_streets", streets | {"model": path, "wanted": ["OUTPUT"]})
         target = request.source.present([model["target"]]).get(model["target"])
         features = request.read_with_target(model["fields"], target)
         shared = {"features": features, "model": path, "edges": request.edges()}
         if model["kind"] == "prediction":
-            return request.ask(
-                "prediction.predict:apply_prediction", shared | {"codes": request.options(NumberOptions)}
-            )
-        return request.ask("geodemographics.classify:apply_classifier", shared | {"device": request.values["DEVICE"]})
+            return request.ask("jobs.predict:apply_prediction", shared | {"codes": request.options(NumberOptions)})
+        return request.ask("jobs.applymodel:apply_classifier", shared | {"device": request.values["DEVICE"]})

@@ -18,7 +18,7 @@ class BuildGraph(Tool):
     """
 
     key, title, section = "buildgraph", "Build neighbour graph", "Graphs"
-    job = "graphs.build:build_graph"
+    job = "jobs.buildgraph:build_graph"
     records = (GraphOptions,)
     figures = GRAPH_FIGURES
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...algorithms.geodemographics.options import ChooseOptions
-from ...algorithms.numerals import NumberOptions
+from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
 from ..inputs.request import Request
 from ..tool import GAP_FIGURES, Tool
@@ -17,7 +17,7 @@ class ChooseClasses(Tool):
     """
 
     key, title, section = "chooseclasses", "Choose the number of classes", "Geodemographics"
-    job = "geodemographics.choose:choose_classes"
+    job = "jobs.chooseclasses:choose_classes"
     records = (ChooseOptions, NumberOptions)
     tucked = ("GRAPH", "COHESION")
     figures = {"BEST_CLASSES": "Suggested number of classes"} | GAP_FIGURES

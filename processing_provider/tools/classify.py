@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...algorithms.geodemographics.options import METHODS, ClassifyOptions
-from ...algorithms.numerals import NumberOptions
+from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
 from ..inputs.request import Request
 from ..outputs.naming import NamingOptions
@@ -23,7 +23,7 @@ class Classify(Tool):
     """
 
     key, title, section = "classify", "Classify areas", "Geodemographics"
-    job = "geodemographics.classify:classify"
+    job = "jobs.classify:classify"
     records = (ClassifyOptions, NumberOptions, NamingOptions)
     tucked = ("GRAPH",)
     figures = SCORE_FIGURES | {"SAME_LINKS": "Cohesion reached", "MISFITS": "Misfit areas"} | GAP_FIGURES

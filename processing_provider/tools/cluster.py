@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...algorithms.learning.options import ClusterOptions
-from ...algorithms.numerals import NumberOptions
+from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
 from ..inputs.request import Request
 from ..outputs.naming import NamingOptions
@@ -18,7 +18,7 @@ class Cluster(Tool):
     """
 
     key, title, section = "cluster", "Cluster", "Learning"
-    job = "geodemographics.cluster:cluster"
+    job = "jobs.cluster:cluster"
     records = (ClusterOptions, NumberOptions, NamingOptions)
     figures = {"CLASS_COUNT": "Classes"} | GAP_FIGURES
     words = CLASS_FIELD

@@ -3,8 +3,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ...algorithms.numerals import NumberOptions
 from ...algorithms.streets.options import EmbedOptions
+from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
 from ..inputs.request import Request
 from ..outputs.naming import NamingOptions
@@ -20,7 +20,7 @@ class EmbedStreets(Tool):
     """
 
     key, title, section = "embedstreets", "Embed streets", "Street form"
-    job = "streets.embed:embed_streets"
+    job = "jobs.embedstreets:embed_streets"
     records = (EmbedOptions, NumberOptions, NamingOptions)
     figures = {"JUNCTION_COUNT": "Junctions", "EMBEDDED": "Junctions with an embedding"}
     words = CLASS_FIELD

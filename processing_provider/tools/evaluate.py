@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...algorithms.graphs.options import GraphOptions
-from ...algorithms.numerals import NumberOptions
+from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
 from ..inputs.request import Request
 from ..outputs.naming import NamingOptions
@@ -19,7 +19,7 @@ class Evaluate(Tool):
     """
 
     key, title, section = "evaluate", "Evaluate classifications", "Geodemographics"
-    job = "geodemographics.evaluate:evaluate"
+    job = "jobs.evaluate:evaluate"
     records = (GraphOptions, NumberOptions, NamingOptions)
 
     def inputs(self) -> Iterator[declare.Parameter]:

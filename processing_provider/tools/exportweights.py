@@ -18,7 +18,7 @@ class ExportWeights(Tool):
     """
 
     key, title, section = "exportweights", "Export weights", "Graphs"
-    job = "graphs.weights:export_weights"
+    job = "jobs.exportweights:export_weights"
     records = (GraphOptions, NetworkOptions)
     shown = ("ID_FIELD",)
     tucked = ("STREETS",)
@@ -41,6 +41,6 @@ class ExportWeights(Tool):
             and not request.sources["EDGES"]
         ):
             streets = {"features": request.streets(), "options": request.options(NetworkOptions)}
-            return request.ask("streets.export:export_streets", streets)
+            return request.ask("jobs.exportweights:export_streets", streets)
         graph = {"features": request.read(extended=()), "options": options, "edges": request.edges()}
         return request.ask(self.job, graph | {"suffix": suffix, "id_field": request.field("ID_FIELD") or ""})

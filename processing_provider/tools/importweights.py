@@ -17,7 +17,7 @@ class ImportWeights(Tool):
     """
 
     key, title, section = "importweights", "Import weights", "Graphs"
-    job = "graphs.weights:import_weights"
+    job = "jobs.importweights:import_weights"
     figures = {"LINKS": "Links", "REGIONS": "Regions", "ISLANDS": "Regions with no neighbour"}
     shown = ("INPUT", "ID_FIELD")
 

@@ -3,8 +3,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ...algorithms.numerals import NumberOptions
 from ...algorithms.prediction.options import LINEAR_METHODS, PredictOptions
+from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
 from ..inputs.request import Request
 from ..outputs.naming import NamingOptions
@@ -19,7 +19,7 @@ class Predict(Tool):
     """
 
     key, title, section = "predict", "Predict", "Learning"
-    job = "prediction.predict:predict"
+    job = "jobs.predict:predict"
     records = (PredictOptions, NumberOptions, NamingOptions)
     tucked = ("INCLUDE_SELF",)
     figures = {

@@ -3,8 +3,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ...algorithms.geodemographics.options import PrepareOptions
-from ...algorithms.numerals import NumberOptions
+from ...algorithms.tables.numerals import NumberOptions
+from ...algorithms.tables.options import PrepareOptions
 from .. import parameters as declare
 from ..inputs.request import Request
 from ..outputs.naming import NamingOptions
@@ -20,7 +20,7 @@ class Prepare(Tool):
     """
 
     key, title, section = "prepare", "Prepare census variables", "Geodemographics"
-    job = "geodemographics.prepare:prepare"
+    job = "jobs.prepare:prepare"
     records = (PrepareOptions, NumberOptions, NamingOptions)
     figures = {
         "UNMATCHED_AREAS": "Areas that some table lacks",

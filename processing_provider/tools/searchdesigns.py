@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...algorithms.geodemographics.options import SearchOptions
-from ...algorithms.numerals import NumberOptions
+from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
 from ..engine.interpreter import data_folder
 from ..inputs.request import Request
@@ -20,7 +20,7 @@ class SearchDesigns(Tool):
     """
 
     key, title, section = "searchdesigns", "Compare methods and designs", "Geodemographics"
-    job = "geodemographics.search:search_designs"
+    job = "jobs.searchdesigns:search_designs"
     records = (SearchOptions, NumberOptions)
     tucked = ("GRAPH", "METHOD", "COHESION")
     figures = SCORE_FIGURES | {"TRIAL_COUNT": "Trials", "RESUMED": "Trials taken from an interrupted run"}

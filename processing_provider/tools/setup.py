@@ -7,9 +7,9 @@ from typing import Any
 
 from qgis.core import QgsProcessingContext, QgsProcessingFeedback
 
-from ...algorithms.data import Result
-from ...algorithms.feedback import InputError
-from ...algorithms.options import Options, setting
+from ...algorithms.runtime.feedback import InputError
+from ...algorithms.runtime.options import Options, setting
+from ...algorithms.tables.data import Result
 from .. import parameters as declare
 from ..engine import client
 from ..engine.failures import explain
@@ -50,7 +50,7 @@ class Setup(Tool):
     """
 
     key, title, section = "setup", "Set up the engine", "Engine"
-    job = "diagnosis:diagnose"
+    job = "jobs.setup:diagnose"
     records = (SetupOptions,)
     tucked = ("WHEELS",)
     words = {"PYTHON": "The engine's interpreter", "VERSIONS": "Its packages", "DEVICES": "Where it can train"}

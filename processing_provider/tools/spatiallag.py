@@ -3,8 +3,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ...algorithms.numerals import NumberOptions
-from ...algorithms.prediction.options import LagOptions
+from ...algorithms.graphs.options import LagOptions
+from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
 from ..inputs.request import Request
 from ..outputs.naming import NamingOptions
@@ -18,7 +18,7 @@ class SpatialLag(Tool):
     """
 
     key, title, section = "spatiallag", "Spatial lag", "Graphs"
-    job = "prediction.lag:spatial_lag"
+    job = "jobs.spatiallag:spatial_lag"
     records = (LagOptions, NumberOptions, NamingOptions)
     figures = {"ISLANDS": "Features with no neighbour"}
 

@@ -17,7 +17,7 @@ class StreetGraph(Tool):
     """
 
     key, title, section = "streetgraph", "Build street graph", "Graphs"
-    job = "streets.network:street_graph"
+    job = "jobs.streetgraph:street_graph"
     records = (NetworkOptions, JoiningOptions)
     figures = {"JUNCTION_COUNT": "Junctions", "SEGMENT_COUNT": "Segments"}
 

@@ -17,7 +17,7 @@ class StreetMetrics(Tool):
     """
 
     key, title, section = "streetmetrics", "Street metrics", "Street form"
-    job = "streets.metrics:street_metrics"
+    job = "jobs.streetmetrics:street_metrics"
     records = (MetricsOptions,)
     shown = ("RADIUS", "CENTRALITY")
     figures = {"JUNCTION_COUNT": "Junctions", "NEAR_EDGE": "Junctions probably cut off by the data's edge"}

@@ -3,8 +3,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ...algorithms.numerals import NumberOptions
 from ...algorithms.streets.options import TrainOptions
+from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
 from ..inputs.request import Request
 from ..tool import Tool
@@ -18,7 +18,7 @@ class TrainStreets(Tool):
     """
 
     key, title, section = "trainstreets", "Train a street model", "Street form"
-    job = "streets.train:train_streets"
+    job = "jobs.trainstreets:train_streets"
     records = (TrainOptions, NumberOptions)
     figures = {
         "TEST_LOSS": "Loss on the test fifth (chance is 1.386)",

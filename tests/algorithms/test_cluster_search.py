@@ -5,7 +5,7 @@ import logging
 import pytest
 
 from spatial_gnn import algorithms as sg
-from spatial_gnn.algorithms.about import ROOT
+from spatial_gnn.algorithms.runtime.about import ROOT
 from spatial_gnn.benchmarks.layers import read
 
 distributed = pytest.importorskip("distributed")

@@ -7,8 +7,8 @@ import torch
 
 from spatial_gnn import algorithms as sg
 from spatial_gnn.algorithms.geodemographics.options import METHODS
-from spatial_gnn.algorithms.geodemographics.scores import adjusted_rand
 from spatial_gnn.algorithms.learning import device
+from spatial_gnn.algorithms.learning.agreement import adjusted_rand
 
 needs_gpu = pytest.mark.skipif(device.find_gpu() is None, reason="there is no GPU")
 X, Y = np.indices((30, 30)).reshape(2, -1) * 100.0

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from spatial_gnn import algorithms as sg
-from spatial_gnn.algorithms.about import ROOT
+from spatial_gnn.algorithms.runtime.about import ROOT
 
 
 def test_the_manuals_example_runs():

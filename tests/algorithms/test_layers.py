@@ -6,9 +6,9 @@ import torch
 import torch_geometric.nn as pyg
 
 from spatial_gnn import algorithms as sg
+from spatial_gnn.algorithms.graphs.lag import lag
 from spatial_gnn.algorithms.learning import layers
 from spatial_gnn.algorithms.learning.loop import AdamW
-from spatial_gnn.algorithms.prediction.lag import lag
 
 CPU = torch.device("cpu")
 

@@ -15,17 +15,20 @@ from sklearn import cluster, metrics
 
 from spatial_gnn import algorithms as sg
 from spatial_gnn.algorithms.geodemographics import scores
-from spatial_gnn.algorithms.geodemographics.evaluate import join_count_tests
+from spatial_gnn.algorithms.geodemographics.evaluation import join_count_tests
 from spatial_gnn.algorithms.geodemographics.methods.unsupervised import random_walks
-from spatial_gnn.algorithms.geodemographics.options import RivalOptions, ScalingOptions
+from spatial_gnn.algorithms.geodemographics.options import RivalOptions
 from spatial_gnn.algorithms.geodemographics.potts import Potts
-from spatial_gnn.algorithms.geodemographics.scaling import Scaling
 from spatial_gnn.algorithms.graphs.places import Places
+from spatial_gnn.algorithms.learning.agreement import adjusted_rand
 from spatial_gnn.algorithms.learning.clusterers import silhouette
 from spatial_gnn.algorithms.learning.kmeans import kmeans, squared_distances
 from spatial_gnn.algorithms.prediction.fitting import Rung
 from spatial_gnn.algorithms.prediction.validation import Folds
 from spatial_gnn.algorithms.streets.training import ranking_scores
+from spatial_gnn.algorithms.tables.moments import z_scores
+from spatial_gnn.algorithms.tables.options import ScalingOptions
+from spatial_gnn.algorithms.tables.scaling import Scaling
 
 SEEDS = st.integers(0, 10**6)
 WEIGHTS = libpysal.weights.lat2W(10, 10, rook=False)
@@ -44,10 +47,10 @@ def test_scores(seed, classes):
         random.normal(5, 3, (100, 4)),
     )
     z = stats.zscore(values, ddof=1)
-    assert scores.sed(scores.z_scores(values), labels) == pytest.approx(
+    assert scores.sed(z_scores(values), labels) == pytest.approx(
         sum(np.square(z[labels == c] - z[labels == c].mean(0)).sum() for c in set(labels)) / 100
     )
-    assert scores.adjusted_rand(labels, other) == pytest.approx(metrics.adjusted_rand_score(labels, other))
+    assert adjusted_rand(labels, other) == pytest.approx(metrics.adjusted_rand_score(labels, other))
     assert silhouette(values, labels) == pytest.approx(metrics.silhouette_score(values, labels), abs=1e-6)
     joins = [sum(labels[j] == labels[i] for j in WEIGHTS.neighbors[i]) for i in range(100)]
     tails = stats.hypergeom.sf(np.array(joins) - 1, 99, np.bincount(labels)[labels] - 1, LATTICE.degrees)

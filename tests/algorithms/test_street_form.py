@@ -10,9 +10,9 @@ import pytest
 import shapely
 
 from spatial_gnn import algorithms as sg
-from spatial_gnn.algorithms.about import ROOT
+from spatial_gnn.algorithms.jobs.exportweights import export_streets
 from spatial_gnn.algorithms.reports.streets import correlations
-from spatial_gnn.algorithms.streets.export import export_streets
+from spatial_gnn.algorithms.runtime.about import ROOT
 from spatial_gnn.algorithms.streets.model import StreetModel
 from spatial_gnn.algorithms.streets.options import ONE_WAY
 from spatial_gnn.benchmarks import gae_recipe

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from torch_geometric.nn import GINEConv
 
 from spatial_gnn import algorithms as sg
-from spatial_gnn.algorithms.about import ROOT
+from spatial_gnn.algorithms.runtime.about import ROOT
 from spatial_gnn.algorithms.streets.inputs import Inputs, sharpest_angles, squareness
 from spatial_gnn.algorithms.streets.linefields import LineFields, segment_values
 from spatial_gnn.algorithms.streets.model import BUNDLED, StreetModel

@@ -61,13 +61,13 @@ def test_a_crash_is_a_plain_error_and_the_next_run_works():
 
 
 def test_a_second_task_gets_a_second_worker():
-    with client.hired([]) as first, client.hired([]) as second:
+    with client.borrow_worker([]) as first, client.borrow_worker([]) as second:
         assert first.process.child.pid != second.process.child.pid
     assert len(worker_ids()) == 1
 
 
 def test_a_worker_ends_when_its_stdin_closes():
-    with client.hired([]) as worker:
+    with client.borrow_worker([]) as worker:
         worker.process.child.stdin.close()
         assert worker.process.child.wait(60) == 0
 

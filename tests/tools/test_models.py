@@ -78,7 +78,7 @@ def test_other_files_are_refused_and_never_run(tmp_path):
 
 def test_new_names_go_into_a_model(tmp_path):
     path = altered("nagae.v1.safetensors", tmp_path, lambda facts: None)
-    with client.hired([]) as worker:
+    with client.borrow_worker([]) as worker:
         worker.run(
             "learning.legend:rename_classes", {"path": str(path), "names": dict(zip("1234", "wxyz"))}, Monitor(Log())
         )

@@ -3,7 +3,7 @@ import pytest
 from qgis.core import QgsProcessingException
 from toolkit import STREETS, TEMP, box, by, colours, column, counts, grid, layer, line, names, run, town, town_parts
 
-from spatial_gnn.algorithms.palettes import NO_VALUE
+from spatial_gnn.algorithms.tables.palettes import NO_VALUE
 
 ROAD, CROSS = line((0, 0), (20, 0)), line((10, -10), (10, 10))
 STUBS = [line((0, 0), (-9, 0)), line((20, 0), (29, 0))]

@@ -9,7 +9,7 @@ import pytest
 from qgis.core import QgsProcessingException
 from toolkit import TEMP, Log, by, classify, colours, column, grid, grid_parts, layer, names, opened, run, save, town
 
-from spatial_gnn.algorithms.palettes import CLASSES, NO_VALUE
+from spatial_gnn.algorithms.tables.palettes import CLASSES, NO_VALUE
 
 
 def table(path, name):

@@ -23,8 +23,8 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
-from ...algorithms.palettes import DIVERGING
-from ..text import tr
+from ...algorithms.tables.palettes import DIVERGING
+from ...processing_provider.text import tr
 from .names import ClassNames, RenameInModel
 from .plot import Plot
 from .points import Points, ReadPoints

@@ -11,10 +11,10 @@ from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QIcon, QPixmap
 from qgis.PyQt.QtWidgets import QFormLayout, QListWidget, QListWidgetItem, QPushButton, QWidget
 
-from ..settings import MODEL_PROPERTY
-from ..styles import store_style
-from ..text import tr
-from ..values import is_null
+from ...processing_provider.outputs.styles import store_style
+from ...processing_provider.settings import MODEL_PROPERTY
+from ...processing_provider.text import tr
+from ...processing_provider.values import is_null
 
 RenameInModel = Callable[[str, dict[str, str]], None]
 """Takes a model file's path, and the new name of each class by its number."""

@@ -18,7 +18,7 @@ from qgis.core import (
     QgsVectorLayerFeatureSource,
 )
 
-from ..values import floats
+from ...processing_provider.values import floats
 
 EMBEDDING = re.compile(r"(.*(?:emb|pool|hidden))_\d+", re.IGNORECASE)
 NOT_VARIABLES = re.compile(

@@ -9,7 +9,7 @@ from typing import Protocol, cast
 import numpy as np
 
 from ...graphs.graph import Graph
-from ...options import Learning
+from ...learning.estimator import check_device
 from ..options import METHODS, MethodOptions
 
 State = dict[str, np.ndarray]
@@ -41,14 +41,6 @@ class Method(Protocol):
     def fit(self, scaled: np.ndarray, graph: Graph, classes: int, options: MethodOptions) -> Fitted: ...
 
     def apply(self, state: State, scaled: np.ndarray, graph: Graph, options: MethodOptions) -> View: ...
-
-
-def check_device(learning: Learning) -> None:
-    """Asking for a GPU that isn't there is an error, even of a method that would never use it."""
-    if learning.device == "GPU":
-        from ...learning.device import require_gpu
-
-        require_gpu()
 
 
 def method_for(options: MethodOptions) -> Method:

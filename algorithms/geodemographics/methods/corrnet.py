@@ -10,13 +10,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...feedback import stage
 from ...graphs.graph import Graph
 from ...learning.device import run_on, tensor
 from ...learning.loop import Schedule, train
 from ...learning.modelfile import grouped, within
 from ...learning.soap import Soap
 from ...learning.weights import restore, weights_of
+from ...runtime.feedback import stage
 from ..options import MethodOptions
 from . import Fitted, State, View
 from .unsupervised import Recipe

@@ -19,7 +19,7 @@ from ...learning.kmeans import principal_axes
 from ...learning.layers import GAT, Links
 from ...learning.loop import Schedule, train
 from ...learning.weights import restore, weights_of
-from ...limits import require_memory
+from ...runtime.limits import require_memory
 from ..options import MethodOptions, NagaeOptions
 from . import Fitted, State, View
 

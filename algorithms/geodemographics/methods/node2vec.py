@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...feedback import InputError
 from ...graphs.graph import Graph
 from ...learning.layers import Neighbourhood
+from ...runtime.feedback import InputError
 from ..options import MethodOptions
 from . import Fitted, State, View
 from .unsupervised import Embedder, Recipe, skip_gram

@@ -1,0 +1,71 @@
+"""The job behind `setup`'s check: says what the engine has, and proves it with a small real run."""
+
+from __future__ import annotations
+
+import importlib
+import logging
+import platform
+import sys
+from typing import Any
+
+import numpy as np
+import shapely
+
+from ..geodemographics.options import ClassifyOptions
+from ..runtime.feedback import log, stage
+from ..runtime.threads import cores
+from ..tables.arrays import layer
+from .classify import classify
+from .streetmetrics import street_metrics
+
+PACKAGES = (
+    "numpy",
+    "scipy",
+    "sklearn",
+    "shapely",
+    "pyproj",
+    "numba",
+    "networkx",
+    "safetensors",
+    "matplotlib",
+    "jinja2",
+)
+SIDE = 12
+
+
+def _exercise(device: str | None) -> None:
+    """Classify a small grid, with a network if there is a `device`. This also compiles the loops for later runs."""
+    x, y = np.indices((SIDE, SIDE)).reshape(2, -1) * 100.0
+    values = np.column_stack([x > 550, y > 550]) + np.random.default_rng(0).normal(0, 0.2, (len(x), 2))
+    areas = layer(shapely.box(x, y, x + 100, y + 100), "EPSG:3857", numbers=values)
+    settings = {"device": device} if device else {"method": "k-means", "refine": True}
+    log.setLevel(logging.ERROR)
+    try:
+        classify(areas, ClassifyOptions.of(classes=4, **settings)).report()  # type: ignore[misc]
+        street_metrics(layer(shapely.boundary(shapely.box(x, y, x + 100, y + 100)), "EPSG:3857"))
+    finally:
+        log.setLevel(logging.DEBUG)
+
+
+def diagnose() -> dict[str, Any]:
+    """`torch_problem` is empty if PyTorch loaded and trained. Any other failure is raised."""
+    versions = {name: importlib.import_module(name).__version__ for name in PACKAGES}
+    log.info(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}: {sys.executable}")
+    devices, problem = [f"CPU ({cores()} cores)"], ""
+    try:
+        from ..learning.device import find_gpu
+    except (ImportError, OSError) as error:
+        problem = str(error)
+        _exercise(None)
+    else:
+        versions["torch"], gpu = sys.modules["torch"].__version__, find_gpu()
+        for device in ["CPU", "GPU"][: 1 + bool(gpu)]:
+            with stage(1, 1):
+                _exercise(device)
+            log.info(f"Trained a small network on the {device}.")
+        devices += [f"GPU ({gpu.type})"] if gpu else []
+    return {
+        "versions": ", ".join(f"{name} {version}" for name, version in versions.items()),
+        "devices": ", ".join(devices),
+        "torch_problem": problem,
+    }

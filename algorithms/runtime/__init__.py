@@ -1,0 +1,1 @@
+"""The worker, its transport, threads, memory limits, settings and messages."""

@@ -1,0 +1,121 @@
+"""The worker's loop: a request on each line of stdin, events as lines of JSON on stdout.
+
+A request is {"load": [modules]}, which imports ahead of need, or a job: {"job": address, "arguments": ...,
+"folder": path, "report": bool}. A job's events are "info", "warning" and "progress", then one of "result", "error" and
+"missing". If a report was asked for, more events follow the result, and end in the same way with the report's text.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import gc
+import importlib
+import json
+import logging
+import os
+import queue
+import shutil
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TextIO
+
+from . import transport
+from .feedback import InputError, log, stage
+
+IDLE_SECONDS = 600
+
+
+class _Channel(logging.Handler):
+    def __init__(self, stream: TextIO) -> None:
+        super().__init__()
+        self.stream = stream
+
+    def send(self, kind: str, content: Any) -> None:
+        self.stream.write(json.dumps([kind, content]) + "\n")
+        self.stream.flush()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if hasattr(record, "progress"):
+            self.send("progress", record.progress)
+        else:
+            self.send("warning" if record.levelno >= logging.WARNING else "info", record.getMessage())
+
+
+def _attempt(work: Callable[[], Any]) -> tuple[str, Any]:
+    try:
+        return "result", work()
+    except InputError as error:
+        return "error", str(error)
+    except ImportError as error:
+        return "missing", str(error)
+    except MemoryError:
+        return "error", "The machine ran out of memory. Use fewer features, fewer fields or a sparser graph."
+    except OSError as error:
+        if "torch" in str(error) and "torch" not in sys.modules:  # how Windows reports a library that won't load
+            return "missing", str(error)
+        return "error", f"The engine was stopped by the system: {error}"
+    except Exception:
+        return "error", f"Spatial GNN failed unexpectedly. Please report this:\n{traceback.format_exc()}"
+
+
+def _run(request: dict[str, Any], channel: _Channel) -> None:
+    folder, reports = Path(request["folder"]), []
+
+    def job() -> Any:
+        result = transport.find(request["job"])(**transport.decode(request["arguments"], folder))
+        if getattr(result, "report", None):
+            reports.append(result.report)
+            result = dataclasses.replace(result, report=None)
+        return transport.encode(result, folder)
+
+    kind, content = _attempt(job)
+    channel.send(kind, content)
+    if kind == "result" and request["report"]:
+        with stage(1, 1):
+            outcome = _attempt(lambda: reports[0]().decode())
+        channel.send(*outcome)
+
+
+def _listen(descriptor: int, inbox: queue.SimpleQueue[dict[str, Any]]) -> None:
+    request = {}
+    with open(descriptor, encoding="utf-8") as stream:
+        for line in stream:
+            inbox.put(request := json.loads(line))
+    # QGIS has gone, so nobody wants the job in hand, and nobody else will clear its files away.
+    if "folder" in request:
+        shutil.rmtree(request["folder"], ignore_errors=True)
+    os._exit(0)
+
+
+def serve() -> None:
+    """Run jobs until stdin closes or none has come for a while."""
+    # The pipes move to private descriptors, so that a library's stray print can't corrupt an event, and so that
+    # a library which probes stdin as it loads doesn't wait behind our read of it, as it would on Windows.
+    channel = _Channel(os.fdopen(os.dup(1), "w", encoding="utf-8"))
+    inbox: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(os.dup(0), inbox), daemon=True).start()
+    os.dup2(2, 1)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    log.addHandler(channel)
+    log.setLevel(logging.DEBUG)
+    log.propagate = False
+    while True:
+        try:
+            request = inbox.get(timeout=IDLE_SECONDS)
+        except queue.Empty:
+            sys.stderr.flush()
+            os._exit(0)
+        if "job" in request:
+            _run(request, channel)
+            continue
+        # Imports make millions of lasting objects, which the collector would only scan again and again.
+        gc.disable()
+        for module in request["load"]:
+            with contextlib.suppress(Exception):  # the job meets the same failure, and reports it
+                importlib.import_module(module, transport.PACKAGE)
+        gc.freeze()
+        gc.enable()

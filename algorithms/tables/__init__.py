@@ -1,0 +1,1 @@
+"""Layers as arrays: numbers from text, field lists, gaps, scaling and census tables."""

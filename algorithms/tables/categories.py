@@ -1,0 +1,33 @@
+"""Fields whose values are classes."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..runtime.feedback import InputError
+from .data import Features
+
+MOST_CLASSES = 2000
+
+
+@dataclass(frozen=True)
+class Classes:
+    """A class field: its values in their natural order, and each area's place among them, or -1."""
+
+    names: list[str]
+    labels: np.ndarray
+
+    @classmethod
+    def of(cls, features: Features, field: str, rows: np.ndarray) -> Classes:
+        values = [features.text[field][row] for row in rows.tolist()]
+        names = sorted(set(values) - {""}, key=lambda name: re.sub(r"\d+", lambda run: run[0].zfill(12), name))
+        if not names or len(names) > MOST_CLASSES:
+            raise InputError(
+                f"Field '{field}' has {len(names):,} different values, and a class field needs 1 to {MOST_CLASSES:,}. "
+                "Choose the field that holds the classes."
+            )
+        places = {name: place for place, name in enumerate(names)}
+        return cls(names, np.array([places.get(value, -1) for value in values]))

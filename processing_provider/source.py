@@ -1,0 +1,148 @@
+"""Reads a layer once, and keeps its features for the writer, so that no row can shift between the two."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from qgis.core import (
+    Qgis,
+    QgsFeature,
+    QgsFeatureRequest,
+    QgsGeometry,
+    QgsProcessingFeatureSource,
+    QgsVectorLayer,
+    QgsWkbTypes,
+)
+from qgis.PyQt.QtCore import QDate, QDateTime, Qt, QTime
+
+from ..algorithms.runtime.feedback import InputError
+from ..algorithms.tables import fieldlists
+from ..algorithms.tables.data import Features, Shapes
+from ..algorithms.tables.numerals import NumberOptions, apply_codes, parse_numbers
+from .monitor import Monitor
+from .passwords import scrub
+from .values import floats, is_null
+
+BLOCK_ROWS = 500
+LAST_PLAIN_TYPE = int(Qgis.WkbType.MultiPolygon)
+
+
+def text_of(value: Any) -> str:
+    """A value as text, such that the id 7 is the same whether it is stored as 7, 7.0 or ' 7'."""
+    if isinstance(value, str):
+        return value.strip()
+    if is_null(value) or value != value:
+        return ""
+    if isinstance(value, (QDate, QDateTime, QTime)):
+        return str(value.toString(Qt.DateFormat.ISODate))
+    return str(int(value) if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()) else value)
+
+
+def _flat_wkb(geometry: QgsGeometry) -> bytes:
+    """Straight lines in two dimensions, which is all that the engine needs."""
+    if not 0 <= geometry.wkbType() <= LAST_PLAIN_TYPE and not geometry.isNull():
+        plain = geometry.constGet().segmentize()
+        plain.dropZValue()
+        plain.dropMValue()
+        geometry = QgsGeometry(plain)
+        if int(geometry.wkbType()) > int(Qgis.WkbType.GeometryCollection):  # triangles and polyhedral surfaces
+            geometry = geometry.coerceToType(Qgis.WkbType.MultiPolygon)[0]
+    return bytes(geometry.asWkb().data())
+
+
+class Source:
+    """An input layer, with its selection and filter applied. Make it on the main thread; read it on any."""
+
+    def __init__(self, source: QgsProcessingFeatureSource, layer: QgsVectorLayer | None) -> None:
+        self._source = source
+        self.name = scrub(source.sourceName()) or "input"
+        self.fields = source.fields()
+        self.names: list[str] = self.fields.names()
+        self.crs = source.sourceCrs()
+        self.wkb_type = source.wkbType()
+        self._counted = layer is not None and layer.providerType() in ("ogr", "postgres")
+        self.kept: list[QgsFeature] = []
+
+    def field(self, name: str) -> str:
+        return fieldlists.require(name, self.names, self.name)
+
+    def present(self, names: Sequence[str]) -> dict[str, str]:
+        """The layer's own spelling of each of `names` that it has."""
+        return {name: found for name in names if (found := fieldlists.match(name, self.names)) is not None}
+
+    @property
+    def has_lines(self) -> bool:
+        return QgsWkbTypes.geometryType(self.wkb_type) in (Qgis.GeometryType.Line, Qgis.GeometryType.Unknown)
+
+    def is_numeric(self, name: str) -> bool:
+        return bool(self.fields.at(self.names.index(name)).isNumeric())
+
+    def read_as_text(self, monitor: Monitor, *, keep: bool = False) -> Features:
+        """Every field as text, and those that are stored as numbers as numbers too."""
+        numeric = [name for name in self.names if self.is_numeric(name)]
+        return self.read(monitor, numbers=numeric, text={name: name for name in self.names}, keep=keep)
+
+    def read(
+        self,
+        monitor: Monitor,
+        *,
+        numbers: Sequence[str] = (),
+        text: Mapping[str, str] | None = None,
+        codes: NumberOptions = NumberOptions(),
+        keep: bool = False,
+    ) -> Features:
+        """The geometries and the named fields. `text` maps the name that a job expects to the layer's field.
+
+        With `keep`, the features stay in `kept`, to be written again with new fields.
+        """
+        index = {name: self.names.index(name) for name in (*numbers, *(text or {}).values())}
+        numeric = [name for name in numbers if self.is_numeric(name)]
+        worded: dict[str, list[str]] = {name: [] for name in {*numbers} - {*numeric} | {*(text or {}).values()}}
+        blocks: dict[str, list[np.ndarray]] = {name: [] for name in numeric}
+        wkb, ends = bytearray(), []
+        rows: list[list[Any]] = []
+
+        def flush() -> None:
+            columns = list(zip(*rows))
+            for name in numeric if rows else ():
+                blocks[name].append(floats(columns[index[name]]))
+            for name in worded if rows else ():
+                worded[name] += map(text_of, columns[index[name]])
+            rows.clear()
+
+        request = QgsFeatureRequest()
+        if not keep:
+            request.setSubsetOfAttributes(list(index.values()))
+        # Real census files have invalid polygons, which by default end the iteration.
+        unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
+        for feature in monitor.watch(self._source.getFeatures(request, unchecked)):
+            wkb += _flat_wkb(feature.geometry())
+            ends.append(len(wkb))
+            if keep:
+                self.kept.append(feature)
+            if index:
+                rows.append(feature.attributes())
+                if len(rows) == BLOCK_ROWS:
+                    flush()
+        flush()
+        if not ends:
+            raise InputError(f"Layer '{self.name}' has no features. Check its filter and its selection.")
+        if self._counted and len(ends) < (expected := self._source.featureCount()):
+            monitor.warn(f"Only {len(ends):,} of the {expected:,} features of '{self.name}' could be read.")
+
+        values = {
+            name: apply_codes(np.concatenate(blocks.pop(name)), codes)
+            if name in blocks
+            else parse_numbers(worded[name], codes, name, self.name)
+            for name in numbers
+        }
+        return Features(
+            self.name,
+            Shapes(np.frombuffer(wkb, np.uint8), np.array(ends, np.int64)),
+            self.crs.toWkt(Qgis.CrsWktVariant.Preferred) if self.crs.isValid() else "",
+            values,
+            {key: worded[name] for key, name in (text or {}).items()},
+            {name: alias for name, place in index.items() if (alias := self.fields.at(place).alias())},
+        )
