@@ -14,6 +14,7 @@ import numpy as np
 
 from ..runtime.about import VERSION
 from ..runtime.feedback import InputError
+from ..tables.typed import items, rules
 from .options import METHODS, PAPER_SPACE, ClassifyOptions, SearchOptions
 from .trials import Outcome, SearchData, Trial
 
@@ -23,11 +24,10 @@ MOST_TRIALS = 10_000
 def parse_space(typed: str) -> dict[str, list[Any]]:
     """The values to try for each parameter, from text such as METHOD=NAGAE,SFCM;HEADS=2,4."""
     settings, space = ClassifyOptions.settings(), {}
-    for rule in filter(str.strip, typed.replace("\n", ";").split(";")):
-        name, _, values = (part.strip() for part in rule.partition("="))
-        if (name := name.upper()) not in settings or not values:
-            raise InputError(f"SPACE has '{rule}'. Each part must be a parameter of classify with values: HEADS=2,4.")
-        space[name] = list(dict.fromkeys(settings[name][0].parse(name, value.strip()) for value in values.split(",")))
+    for name, values in rules(typed, lambda text: not {";", "\n"} & set(text), "SPACE", "METHOD=NAGAE,SFCM;HEADS=2,4"):
+        if (name := name.upper()) not in settings:
+            raise InputError(f"SPACE has '{name}'. Each part must be a parameter of classify with values: HEADS=2,4.")
+        space[name] = list(dict.fromkeys(settings[name][0].parse(name, value.strip()) for value in items(values)))
     return space
 
 

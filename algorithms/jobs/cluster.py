@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import dataclasses
-import re
 
 import numpy as np
 
 from ..graphs.places import Places
+from ..learning.checks import check_device
 from ..learning.clusterers import CLUSTERERS
-from ..learning.estimator import check_device
 from ..learning.kmeans import largest_first
 from ..learning.options import ClusterOptions
 from ..learning.profiles import Profiles
 from ..runtime.feedback import InputError, log
 from ..tables import variables
 from ..tables.data import Features, Result, Table, class_numbers, spread
+from ..tables.fieldlists import EMBEDDING
 from ..tables.options import ScalingOptions
 from ..tables.scaling import Scaling
-
-EMBEDDING = re.compile(r"(^|_)(emb|pool|hidden)_\d+$", re.IGNORECASE)
 
 
 def cluster(features: Features, options: ClusterOptions = ClusterOptions()) -> Result:
@@ -37,7 +35,7 @@ def cluster(features: Features, options: ClusterOptions = ClusterOptions()) -> R
         raise InputError(
             f"Layer '{features.name}' has only {len(rows)} usable rows. Ask for fewer CLASSES, or add rows."
         )
-    as_they_are = options.scale == "None" or (options.scale == "Auto" and all(map(EMBEDDING.search, names)))
+    as_they_are = options.scale == "None" or (options.scale == "Auto" and all(map(EMBEDDING.fullmatch, names)))
     scaling = ScalingOptions(transform="None" if as_they_are else "Z-scores")
     fitted = Scaling.fit(values, names, scaling)
     if "DBSCAN" in options.method:  # to these an extreme row is noise, so it stays where it is

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..tables.data import Table
+from ..tables.moments import known_mean, z_scores
 from .kmeans import known_means
 from .legend import Legend
 
@@ -35,12 +36,10 @@ class Profiles:
     ) -> Profiles:
         """Rows with a label of -1 count only toward the mean of all areas."""
         means = known_means(values, labels + 1, classes + 1)[1:]
-        plain = not np.isnan(values).any()
-        overall = values.mean(axis=0) if plain else np.nanmean(values, axis=0)
-        spread = values.std(axis=0) if plain else np.nanstd(values, axis=0)
+        overall = known_mean(values)
         # An index means nothing for a variable that can be negative.
         base = np.where((np.fmin.reduce(values) >= 0) & (overall > 0), overall, np.nan)
-        z = (means - overall) / np.where(spread > 0, spread, np.inf)
+        z = z_scores(means, values)
         sizes = np.bincount(labels + 1, minlength=classes + 1)[1:]
         return cls(fields, titles, sizes, overall, means, z, 100 * means / base)
 

@@ -8,6 +8,10 @@ import re
 from collections.abc import Sequence
 
 from ..runtime.feedback import InputError, listed
+from .typed import items
+
+EMBEDDING = re.compile(r"((?:.*_)?(?:emb|pool|hidden))_\d+", re.IGNORECASE)
+"""Fits the whole name of an embedding's field, such as r2_emb_01. Its group is what that embedding's fields share."""
 
 
 def match(name: str, fields: Sequence[str]) -> str | None:
@@ -54,14 +58,9 @@ def fitting(pattern: str, fields: Sequence[str]) -> list[str]:
 
 def split(typed: str, fields: Sequence[str], layer: str) -> list[str]:
     """The fields in a list of names or patterns, joined by semicolons or commas. A name may itself hold either."""
-    pieces, found = re.split("([;,])", typed), []
-    while pieces:
-        # The longest run of pieces that names a field.
-        runs = range(min(len(pieces), 41), 0, -2)
-        length = next((n for n in runs if match("".join(pieces[:n]), fields) is not None), 1)
-        if (name := "".join(pieces[:length])).strip():
-            if not (fits := fitting(name, fields)) and re.search("[*?]", name):
-                raise InputError(f"No field of '{layer}' fits '{name}'. Its fields are {listed(fields, 12)}.")
-            found += fits or [require(name, fields, layer)]
-        pieces = pieces[length + 1 :]
+    found = []
+    for name in items(typed, lambda text: match(text, fields) is not None):
+        if not (fits := fitting(name, fields)) and re.search("[*?]", name):
+            raise InputError(f"No field of '{layer}' fits '{name}'. Its fields are {listed(fields, 12)}.")
+        found += fits or [require(name, fields, layer)]
     return found

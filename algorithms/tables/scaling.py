@@ -13,12 +13,14 @@ from scipy import sparse
 from ..runtime.feedback import InputError, listed, log
 from .fieldlists import split
 from .options import ScalingOptions
+from .typed import rules
 
 FENCE_SPANS = 2
 """A value is extreme this many times the span of the ordinary values beyond them."""
 FENCE_NORMS = 2
 """An area is extreme this many times as far from the mean as the furthest ordinary one."""
 LARGEST = 1e150
+WEIGHT = re.compile(r"\s*(\d*\.?\d+|\d+,\d\d?)\s*")
 
 
 def _transformed(values: np.ndarray, transform: str, fields: Sequence[str]) -> np.ndarray:
@@ -34,12 +36,12 @@ def _transformed(values: np.ndarray, transform: str, fields: Sequence[str]) -> n
 
 def _weights(typed: str, fields: Sequence[str]) -> np.ndarray:
     weights = np.ones(len(fields))
-    # A name may hold a semicolon, so a rule ends only after its number.
-    rules = list(re.finditer(r"\s*(.+?)\s*=\s*(\d*\.?\d+)\s*(;|,(?!\d)|$)", typed))
-    if "".join(rule[0] for rule in rules).strip() != typed.strip() or any("=" in rule[1] for rule in rules):
-        raise InputError(f"VARIABLE_WEIGHTS should read like density=2;age_*=0.5, and not '{typed}'.")
-    for rule in rules:
-        weights[[fields.index(name) for name in split(rule[1], fields, "the variables")]] = float(rule[2])
+    for names, weight in rules(typed, WEIGHT.fullmatch, "VARIABLE_WEIGHTS", "density=2;age_*=0.5"):
+        if not WEIGHT.fullmatch(weight):
+            raise InputError(f"VARIABLE_WEIGHTS gives '{names}' the weight '{weight}'. Write one such as 2 or 0.5.")
+        weights[[fields.index(name) for name in split(names, fields, "the variables")]] = float(
+            weight.replace(",", ".")
+        )
     if not weights.any():
         raise InputError("VARIABLE_WEIGHTS gives every variable a weight of 0. Raise at least one.")
     return weights

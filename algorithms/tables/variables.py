@@ -9,6 +9,7 @@ from itertools import compress
 import numpy as np
 
 from ..runtime.feedback import InputError, listed, log
+from .moments import z_scores
 
 ID_NAME = re.compile(r"(^|[^a-z])(f|o|object|geo|ogc_f)?id$|code|cd$|fips", re.IGNORECASE)
 
@@ -63,8 +64,8 @@ def warn_of_ids_and_counts(values: np.ndarray, fields: Sequence[str], *, counts_
         log.warning(f"{listed(ids)} looks like an id, which says nothing about a place. Leave it out of FIELDS.")
     if counts_mislead and 2 * len(counts) >= len(fields) - len(ids) and len(counts) > 1:
         part = np.nan_to_num(sample[:, counts])
-        standard = (part - part.mean(axis=0)) / np.maximum(part.std(axis=0), 1e-12)
-        mean_correlation = (standard.sum(axis=1).var() - len(counts)) / (len(counts) * (len(counts) - 1))
+        standard = z_scores(part)
+        mean_correlation = (standard.sum(axis=1).var(ddof=1) - len(counts)) / (len(counts) * (len(counts) - 1))
         if (part.max(axis=0) > 100).mean() > 0.25 or mean_correlation > 0.3:
             log.warning(
                 f"{listed([fields[i] for i in counts])} look like raw counts, which mostly map the size of the "

@@ -18,9 +18,10 @@ from qgis.core import (
     QgsVectorLayerFeatureSource,
 )
 
+from ...algorithms.tables.fieldlists import EMBEDDING
+from ...algorithms.tables.moments import known_mean, mean_and_spread, z_scores
 from ...processing_provider.values import floats
 
-EMBEDDING = re.compile(r"(.*(?:emb|pool|hidden))_\d+", re.IGNORECASE)
 NOT_VARIABLES = re.compile(
     r"(.*_)?(fid|id|objectid|class|runner_up|certainty|misfit|near_edge|member_\d+)", re.IGNORECASE
 )
@@ -58,17 +59,13 @@ class Points:
     @cached_property
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
         """Each column's mean and standard deviation."""
-        means = known_mean(self.values)
-        return means, np.sqrt(known_mean(np.square(self.values - means)))
+        return mean_and_spread(self.values)
 
     @cached_property
     def space(self) -> np.ndarray:
         """What likeness is measured in: the newest embedding, or else the z-scored variables."""
-        (means, spreads), columns = self.moments, next(iter(self.embeddings.values()), self.variables)
-        centred = self.values[:, columns] - means[columns]
-        if self.embeddings:
-            return centred
-        return np.nan_to_num(centred / np.where(spreads[columns] > 0, spreads[columns], np.inf))
+        values = self.values[:, next(iter(self.embeddings.values()), self.variables)]
+        return values - known_mean(values) if self.embeddings else np.nan_to_num(z_scores(values))
 
     @cached_property
     def components(self) -> np.ndarray:
@@ -97,11 +94,6 @@ class Points:
         distances[rows] = np.nan
         nearest = np.argsort(distances, kind="stable")[:count]
         return nearest[np.isfinite(distances[nearest])]
-
-
-def known_mean(values: np.ndarray) -> np.ndarray:
-    with np.errstate(invalid="ignore"):
-        return (np.nansum(values, axis=0, dtype=np.float64) / np.isfinite(values).sum(axis=0)).astype(np.float32)
 
 
 class ReadPoints(QgsTask):
