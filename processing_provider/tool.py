@@ -23,9 +23,10 @@ from ..algorithms.runtime.feedback import InputError
 from ..algorithms.runtime.options import Options, Setting
 from ..algorithms.tables.data import Result
 from . import parameters as declare
-from .engine import client
 from .engine.alerts import alerts
 from .engine.interpreter import EngineError
+from .engine.session import Engine, start_engine
+from .inputs.reader import Reader
 from .inputs.request import Request
 from .monitor import Monitor
 from .outputs.addresses import FileAddress
@@ -59,7 +60,7 @@ class Tool(QgsProcessingAlgorithm):
     records: ClassVar[tuple[type[Options], ...]] = ()
     """The options records whose settings become parameters."""
     shown: ClassVar[tuple[str, ...]] = ()
-    tucked: ClassVar[tuple[str, ...]] = ()
+    advanced: ClassVar[tuple[str, ...]] = ()
     """Parameters that this tool, unlike others, has outside or inside Advanced."""
     figures: ClassVar[dict[str, str]] = {}
     """The numbers among the results, and what each is."""
@@ -72,7 +73,7 @@ class Tool(QgsProcessingAlgorithm):
     def outputs(self) -> Iterator[declare.Parameter]:
         yield from ()
 
-    def arguments(self, request: Request) -> dict[str, Any]:
+    def arguments(self, request: Request, reader: Reader) -> dict[str, Any]:
         """The job's keyword arguments."""
         raise NotImplementedError
 
@@ -120,9 +121,9 @@ class Tool(QgsProcessingAlgorithm):
     def initAlgorithm(self, configuration: dict[str, Any] | None = None) -> None:
         settings = [declare.of_setting(name, *entry) for name, entry in self._settings().items()]
         inputs = list(self.inputs())
-        tucked = [each for each in inputs if each.flags() & Qgis.ProcessingParameterFlag.Advanced]
-        for parameter in (*(each for each in inputs if each not in tucked), *settings, *tucked, *self.outputs()):
-            if parameter.name() in (*self.shown, *self.tucked):
+        folded = [each for each in inputs if each.flags() & Qgis.ProcessingParameterFlag.Advanced]
+        for parameter in (*(each for each in inputs if each not in folded), *settings, *folded, *self.outputs()):
+            if parameter.name() in (*self.shown, *self.advanced):
                 parameter.setFlags(parameter.flags() ^ Qgis.ProcessingParameterFlag.Advanced)
             self.addParameter(parameter)
         for name, label in self.figures.items():
@@ -150,23 +151,23 @@ class Tool(QgsProcessingAlgorithm):
                 raise request or InputError("The tool wasn't prepared.")
             for record in self.records:
                 request.options(record)
-            with self.engine(request):
-                return self._write(self.compute(request), request, context)
+            with self.results(request) as result:
+                return self._write(result, request, context)
         except (InputError, OSError) as error:
             if isinstance(error, EngineError) and self.key != "setup":
                 alerts.engine_needed.emit(str(error))
             raise QgsProcessingException(scrub(str(error))) from None
 
     @contextmanager
-    def engine(self, request: Request) -> Iterator[None]:
-        """Start the worker before any layer is read, so that its imports and the reading overlap."""
+    def results(self, request: Request) -> Iterator[Result]:
+        """The job's results. The engine starts before any layer is read, and makes the report inside the block."""
         report = [".reports.charts"] * ("REPORT" in request.wanted)
-        with client.borrow_worker([f".{self.job.split(':')[0]}", *self.imports(request), *report]) as request.worker:
-            yield
+        with start_engine([f".{self.job.split(':')[0]}", *self.imports(request), *report], request.monitor) as engine:
+            yield self.compute(request, Reader(request), engine)
 
-    def compute(self, request: Request) -> Result:
+    def compute(self, request: Request, reader: Reader, engine: Engine) -> Result:
         """Run the job. A tool that chooses between jobs overrides this, in place of `arguments`."""
-        result: Result = request.ask(self.job, self.arguments(request), report="REPORT" in request.wanted)
+        result: Result = engine.run(self.job, self.arguments(request, reader), report="REPORT" in request.wanted)
         return result
 
     def _write(self, result: Result, request: Request, context: QgsProcessingContext) -> dict[str, Any]:

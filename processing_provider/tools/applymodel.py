@@ -7,6 +7,8 @@ from ...algorithms.learning.options import Learning
 from ...algorithms.streets.options import EmbedOptions
 from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
+from ..engine.session import Engine
+from ..inputs.reader import Reader
 from ..inputs.request import Request
 from ..outputs.naming import NamingOptions
 from ..tool import CLASS_FIELD, GAP_FIGURES, SCORE_FIGURES, Tool
@@ -34,15 +36,17 @@ class ApplyModel(Tool):
     def outputs(self) -> Iterator[declare.Parameter]:
         yield declare.sink("OUTPUT", "With the model's results", "The input, with the new fields.")
 
-    def compute(self, request: Request) -> Any:
-        path, model = request.values["MODEL"], request.model_outline()
+    def compute(self, request: Request, reader: Reader, engine: Engine) -> Any:
+        path = request.values["MODEL"]
+        model = engine.run(self.job, {"path": path})
+        fields = reader.model_fields(model["fields"])
         if model["kind"] == "streets":
-            features = request.streets(numbers=model["fields"], keep=True)
+            features = reader.streets(numbers=fields, keep=True)
             streets = {"features": features, "options": request.options(EmbedOptions)}
-            return request.ask("jobs.embedstreets:embed_streets", streets | {"model": path, "wanted": ["OUTPUT"]})
+            return engine.run("jobs.embedstreets:embed_streets", streets | {"model": path, "wanted": ["OUTPUT"]})
         target = request.source.present([model["target"]]).get(model["target"])
-        features = request.read_with_target(model["fields"], target)
-        shared = {"features": features, "model": path, "edges": request.edges()}
+        features = reader.with_target(fields, target)
+        shared = {"features": features, "model": path, "edges": reader.edges()}
         if model["kind"] == "prediction":
-            return request.ask("jobs.predict:apply_prediction", shared | {"codes": request.options(NumberOptions)})
-        return request.ask("jobs.applymodel:apply_classifier", shared | {"device": request.values["DEVICE"]})
+            return engine.run("jobs.predict:apply_prediction", shared | {"codes": request.options(NumberOptions)})
+        return engine.run("jobs.applymodel:apply_classifier", shared | {"device": request.values["DEVICE"]})

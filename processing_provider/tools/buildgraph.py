@@ -5,6 +5,7 @@ from typing import Any
 
 from ...algorithms.graphs.options import GraphOptions
 from .. import parameters as declare
+from ..inputs.reader import Reader
 from ..inputs.request import Request
 from ..tool import GRAPH_FIGURES, Tool
 
@@ -30,10 +31,10 @@ class BuildGraph(Tool):
         help = "A line for each link. source and target are the id field's values, or else row numbers."
         yield declare.sink("OUTPUT", "Links", help, declare.LINES)
 
-    def arguments(self, request: Request) -> dict[str, Any]:
+    def arguments(self, request: Request, reader: Reader) -> dict[str, Any]:
         return {
-            "features": request.read(extended=()),
+            "features": reader.features(extended=()),
             "options": request.options(GraphOptions),
-            "edges": request.edges(),
+            "edges": reader.edges(),
             "wanted": request.wanted,
         }

@@ -6,6 +6,7 @@ from typing import Any
 from ...algorithms.geodemographics.options import ChooseOptions
 from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
+from ..inputs.reader import Reader
 from ..inputs.request import Request
 from ..tool import GAP_FIGURES, Tool
 
@@ -19,7 +20,7 @@ class ChooseClasses(Tool):
     key, title, section = "chooseclasses", "Choose the number of classes", "Geodemographics"
     job = "jobs.chooseclasses:choose_classes"
     records = (ChooseOptions, NumberOptions)
-    tucked = ("GRAPH", "COHESION")
+    advanced = ("GRAPH", "COHESION")
     figures = {"BEST_CLASSES": "Suggested number of classes"} | GAP_FIGURES
 
     def inputs(self) -> Iterator[declare.Parameter]:
@@ -29,6 +30,6 @@ class ChooseClasses(Tool):
         yield declare.sink("OUTPUT", "Scores", "A row for each number of classes.", declare.TABLE)
         yield declare.report()
 
-    def arguments(self, request: Request) -> dict[str, Any]:
-        features, options = request.read(request.variables(), extended=()), request.options(ChooseOptions)
-        return {"features": features, "options": options, "edges": request.edges()}
+    def arguments(self, request: Request, reader: Reader) -> dict[str, Any]:
+        features, options = reader.features(request.variables(), extended=()), request.options(ChooseOptions)
+        return {"features": features, "options": options, "edges": reader.edges()}

@@ -6,6 +6,7 @@ from typing import Any
 from ...algorithms.geodemographics.options import METHODS, ClassifyOptions
 from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
+from ..inputs.reader import Reader
 from ..inputs.request import Request
 from ..outputs.naming import NamingOptions
 from ..tool import CLASS_FIELD, GAP_FIGURES, SCORE_FIGURES, Tool
@@ -25,7 +26,7 @@ class Classify(Tool):
     key, title, section = "classify", "Classify areas", "Geodemographics"
     job = "jobs.classify:classify"
     records = (ClassifyOptions, NumberOptions, NamingOptions)
-    tucked = ("GRAPH",)
+    advanced = ("GRAPH",)
     figures = SCORE_FIGURES | {"SAME_LINKS": "Cohesion reached", "MISFITS": "Misfit areas"} | GAP_FIGURES
     words = CLASS_FIELD
 
@@ -45,10 +46,10 @@ class Classify(Tool):
     def imports(self, request: Request) -> list[str]:
         return [f".geodemographics.methods.{METHODS[request.values['METHOD']]}"]
 
-    def arguments(self, request: Request) -> dict[str, Any]:
+    def arguments(self, request: Request, reader: Reader) -> dict[str, Any]:
         return {
-            "features": request.read(request.variables()),
+            "features": reader.features(request.variables()),
             "options": request.options(ClassifyOptions),
-            "edges": request.edges(),
+            "edges": reader.edges(),
             "earlier_model": request.values["EARLIER_MODEL"],
         }

@@ -6,6 +6,7 @@ from typing import Any
 from ...algorithms.learning.options import ClusterOptions
 from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
+from ..inputs.reader import Reader
 from ..inputs.request import Request
 from ..outputs.naming import NamingOptions
 from ..tool import CLASS_FIELD, GAP_FIGURES, Tool
@@ -32,6 +33,6 @@ class Cluster(Tool):
         yield declare.profiles()
         yield declare.report()
 
-    def arguments(self, request: Request) -> dict[str, Any]:
-        features = request.read(request.variables())
+    def arguments(self, request: Request, reader: Reader) -> dict[str, Any]:
+        features = reader.features(request.variables())
         return {"features": features, "options": request.options(ClusterOptions)}

@@ -6,6 +6,8 @@ from typing import Any
 from ...algorithms.streets.options import EmbedOptions
 from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
+from ..engine.session import Engine
+from ..inputs.reader import Reader
 from ..inputs.request import Request
 from ..outputs.naming import NamingOptions
 from ..tool import CLASS_FIELD, Tool
@@ -37,12 +39,16 @@ class EmbedStreets(Tool):
         )
         yield declare.report()
 
-    def arguments(self, request: Request) -> dict[str, Any]:
-        fields = request.model_outline("streets")["fields"] if request.values["MODEL"] else []
-        return {
-            "features": request.streets(numbers=fields, keep="OUTPUT" in request.wanted),
+    def compute(self, request: Request, reader: Reader, engine: Engine) -> Any:
+        fields = []
+        if path := request.values["MODEL"]:
+            outline = engine.run("learning.modelfile:outline", {"path": path, "kind": "streets"})
+            fields = reader.model_fields(outline["fields"])
+        arguments = {
+            "features": reader.streets(numbers=fields, keep="OUTPUT" in request.wanted),
             "options": request.options(EmbedOptions),
             "model": request.values["MODEL"],
-            "study_area": request.study_area(),
+            "study_area": reader.study_area(),
             "wanted": request.wanted,
         }
+        return engine.run(self.job, arguments, report="REPORT" in request.wanted)

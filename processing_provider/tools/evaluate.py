@@ -6,6 +6,7 @@ from typing import Any
 from ...algorithms.graphs.options import GraphOptions
 from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
+from ..inputs.reader import Reader
 from ..inputs.request import Request
 from ..outputs.naming import NamingOptions
 from ..tool import Tool
@@ -42,13 +43,13 @@ class Evaluate(Tool):
         )
         yield declare.report()
 
-    def arguments(self, request: Request) -> dict[str, Any]:
+    def arguments(self, request: Request, reader: Reader) -> dict[str, Any]:
         fields, reference = request.fields("CLASS_FIELDS"), request.field("REFERENCE")
         text = {name: name for name in [*fields, reference] if name}
         return {
-            "features": request.read(request.variables(required=False), text, extended=("AREAS",)),
+            "features": reader.features(request.variables(required=False), text, extended=("AREAS",)),
             "class_fields": fields,
             "options": request.options(GraphOptions),
             "reference": reference,
-            "edges": request.edges(),
+            "edges": reader.edges(),
         }

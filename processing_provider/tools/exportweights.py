@@ -6,6 +6,8 @@ from typing import Any
 from ...algorithms.graphs.options import GraphOptions
 from ...algorithms.streets.options import NetworkOptions
 from .. import parameters as declare
+from ..engine.session import Engine
+from ..inputs.reader import Reader
 from ..inputs.request import Request
 from ..tool import GRAPH_FIGURES, Tool
 
@@ -21,7 +23,7 @@ class ExportWeights(Tool):
     job = "jobs.exportweights:export_weights"
     records = (GraphOptions, NetworkOptions)
     shown = ("ID_FIELD",)
-    tucked = ("STREETS",)
+    advanced = ("STREETS",)
     figures = GRAPH_FIGURES
 
     def inputs(self) -> Iterator[declare.Parameter]:
@@ -32,7 +34,7 @@ class ExportWeights(Tool):
         help = "A .gal, .gwt or .graphml file. With no id field, its ids are row numbers from 1."
         yield declare.file_output("OUTPUT", "Weights file", help, declare.WEIGHTS_FILES, optional=False)
 
-    def compute(self, request: Request) -> Any:
+    def compute(self, request: Request, reader: Reader, engine: Engine) -> Any:
         suffix, options = request.destinations[0].suffix, request.options(GraphOptions)
         if (
             suffix == ".graphml"
@@ -40,7 +42,7 @@ class ExportWeights(Tool):
             and options.graph == "Auto"
             and not request.sources["EDGES"]
         ):
-            streets = {"features": request.streets(), "options": request.options(NetworkOptions)}
-            return request.ask("jobs.exportweights:export_streets", streets)
-        graph = {"features": request.read(extended=()), "options": options, "edges": request.edges()}
-        return request.ask(self.job, graph | {"suffix": suffix, "id_field": request.field("ID_FIELD") or ""})
+            streets = {"features": reader.streets(), "options": request.options(NetworkOptions)}
+            return engine.run("jobs.exportweights:export_streets", streets)
+        graph = {"features": reader.features(extended=()), "options": options, "edges": reader.edges()}
+        return engine.run(self.job, graph | {"suffix": suffix, "id_field": request.field("ID_FIELD") or ""})

@@ -5,6 +5,8 @@ from typing import Any
 
 from ...algorithms.graphs.options import ID
 from .. import parameters as declare
+from ..engine.session import Engine
+from ..inputs.reader import Reader
 from ..inputs.request import Request
 from ..tool import Tool
 
@@ -29,12 +31,9 @@ class ImportWeights(Tool):
     def outputs(self) -> Iterator[declare.Parameter]:
         yield declare.sink("OUTPUT", "Links", "With source, target and weight.", declare.TABLE)
 
-    def arguments(self, request: Request) -> dict[str, Any]:
-        path = request.values["FILE"]
-        if not request.sources["INPUT"]:
-            return {"path": path}
-        named = request.field("ID_FIELD") or request.ask("graphs.formats:id_field_of", {"path": path})
-        return {
-            "path": path,
-            "features": request.read(text={ID: request.source.field(named)} if named else {}, extended=()),
-        }
+    def compute(self, request: Request, reader: Reader, engine: Engine) -> Any:
+        path, features = request.values["FILE"], None
+        if request.sources["INPUT"]:
+            named = request.field("ID_FIELD") or engine.run("graphs.formats:id_field_of", {"path": path})
+            features = reader.features(text={ID: request.source.field(named)} if named else {}, extended=())
+        return engine.run(self.job, {"path": path, "features": features})

@@ -6,6 +6,7 @@ from typing import Any
 from ...algorithms.prediction.options import LINEAR_METHODS, PredictOptions
 from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
+from ..inputs.reader import Reader
 from ..inputs.request import Request
 from ..outputs.naming import NamingOptions
 from ..tool import GAP_FIGURES, Tool
@@ -21,7 +22,7 @@ class Predict(Tool):
     key, title, section = "predict", "Predict", "Learning"
     job = "jobs.predict:predict"
     records = (PredictOptions, NumberOptions, NamingOptions)
-    tucked = ("INCLUDE_SELF",)
+    advanced = ("INCLUDE_SELF",)
     figures = {
         "CV_SCORE": "Cross-validated R², or accuracy",
         "OLS_SCORE": "That of OLS on the same folds",
@@ -50,14 +51,14 @@ class Predict(Tool):
     def imports(self, request: Request) -> list[str]:
         return [] if request.values["METHOD"] in LINEAR_METHODS else [".prediction.networks"]
 
-    def arguments(self, request: Request) -> dict[str, Any]:
+    def arguments(self, request: Request, reader: Reader) -> dict[str, Any]:
         target = str(request.field("TARGET"))
         if "COEFFICIENTS" in request.wanted and request.values["METHOD"] not in LINEAR_METHODS:
             request.monitor.warn("Only OLS and SLX have coefficients, so COEFFICIENTS isn't written.")
         return {
-            "features": request.read_with_target([name for name in request.variables() if name != target], target),
+            "features": reader.with_target([name for name in request.variables() if name != target], target),
             "target": target,
             "options": request.options(PredictOptions),
-            "edges": request.edges(),
+            "edges": reader.edges(),
             "codes": request.options(NumberOptions),
         }

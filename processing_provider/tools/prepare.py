@@ -6,6 +6,7 @@ from typing import Any
 from ...algorithms.tables.numerals import NumberOptions
 from ...algorithms.tables.options import PrepareOptions
 from .. import parameters as declare
+from ..inputs.reader import Reader
 from ..inputs.request import Request
 from ..outputs.naming import NamingOptions
 from ..tool import Tool
@@ -45,7 +46,7 @@ class Prepare(Tool):
         yield declare.sink("OUTPUT", "With percentages", "The areas, with a field for each variable.")
         yield declare.report()
 
-    def arguments(self, request: Request) -> dict[str, Any]:
+    def arguments(self, request: Request, reader: Reader) -> dict[str, Any]:
         return {
             "features": request.source.read_as_text(request.monitor, keep=True),
             "tables": [table.read_as_text(request.monitor) for table in request.sources["TABLES"]],

@@ -7,6 +7,7 @@ from ...algorithms.geodemographics.options import SearchOptions
 from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
 from ..engine.interpreter import data_folder
+from ..inputs.reader import Reader
 from ..inputs.request import Request
 from ..tool import SCORE_FIGURES, Tool
 
@@ -22,7 +23,7 @@ class SearchDesigns(Tool):
     key, title, section = "searchdesigns", "Compare methods and designs", "Geodemographics"
     job = "jobs.searchdesigns:search_designs"
     records = (SearchOptions, NumberOptions)
-    tucked = ("GRAPH", "METHOD", "COHESION")
+    advanced = ("GRAPH", "METHOD", "COHESION")
     figures = SCORE_FIGURES | {"TRIAL_COUNT": "Trials", "RESUMED": "Trials taken from an interrupted run"}
     words = {"BEST": "The chosen trial's settings"}
 
@@ -34,11 +35,11 @@ class SearchDesigns(Tool):
         yield declare.model_output("The chosen design's model, for 'Apply a model'.")
         yield declare.report()
 
-    def arguments(self, request: Request) -> dict[str, Any]:
+    def arguments(self, request: Request, reader: Reader) -> dict[str, Any]:
         return {
-            "features": request.read(request.variables(), extended=()),
+            "features": reader.features(request.variables(), extended=()),
             "options": request.options(SearchOptions),
-            "edges": request.edges(),
+            "edges": reader.edges(),
             "journal_folder": str(data_folder() / "searches"),
             "wanted": request.wanted,
         }

@@ -52,7 +52,7 @@ class Setup(Tool):
     key, title, section = "setup", "Set up the engine", "Engine"
     job = "jobs.setup:diagnose"
     records = (SetupOptions,)
-    tucked = ("WHEELS",)
+    advanced = ("WHEELS",)
     words = {"PYTHON": "The engine's interpreter", "VERSIONS": "Its packages", "DEVICES": "Where it can train"}
 
     def inputs(self) -> Iterator[declare.Parameter]:
@@ -66,8 +66,9 @@ class Setup(Tool):
         return super().prepareAlgorithm(parameters, context, feedback)
 
     @contextmanager
-    def engine(self, request: Request) -> Iterator[None]:
-        yield  # there may be none yet
+    def results(self, request: Request) -> Iterator[Result]:
+        """Unlike the other tools, this starts no engine first: there may be none yet."""
+        yield self._set_up(request)
 
     def _check(self, interpreter: Interpreter, monitor: Monitor) -> dict[str, str]:
         """In a worker of its own, since a warm one would hide an engine that no longer starts."""
@@ -103,7 +104,7 @@ class Setup(Tool):
         # Building again can't mend the system's own libraries.
         return None if found["torch_problem"] and not explain(found["torch_problem"]) else found
 
-    def compute(self, request: Request) -> Result:
+    def _set_up(self, request: Request) -> Result:
         options, monitor = request.options(SetupOptions), request.monitor
         build = built_record().get("recipe", "CPU").split()[0] if options.build == "Auto" else options.build
         found = self._existing(options, build, monitor)

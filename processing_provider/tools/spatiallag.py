@@ -6,6 +6,7 @@ from typing import Any
 from ...algorithms.graphs.options import LagOptions
 from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
+from ..inputs.reader import Reader
 from ..inputs.request import Request
 from ..outputs.naming import NamingOptions
 from ..tool import Tool
@@ -30,6 +31,6 @@ class SpatialLag(Tool):
     def outputs(self) -> Iterator[declare.Parameter]:
         yield declare.sink("OUTPUT", "With lags", "The input, with lag_ and the name of each variable.")
 
-    def arguments(self, request: Request) -> dict[str, Any]:
-        features = request.read(request.variables())
-        return {"features": features, "options": request.options(LagOptions), "edges": request.edges()}
+    def arguments(self, request: Request, reader: Reader) -> dict[str, Any]:
+        features = reader.features(request.variables())
+        return {"features": features, "options": request.options(LagOptions), "edges": reader.edges()}

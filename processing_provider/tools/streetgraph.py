@@ -5,6 +5,7 @@ from typing import Any
 
 from ...algorithms.streets.options import JoiningOptions, NetworkOptions
 from .. import parameters as declare
+from ..inputs.reader import Reader
 from ..inputs.request import Request
 from ..tool import Tool
 
@@ -28,6 +29,6 @@ class StreetGraph(Tool):
         yield declare.sink("JUNCTIONS", "Junctions", "With node_id, and the streets that meet there.", declare.POINTS)
         yield declare.sink("SEGMENTS", "Segments", "With the node_id of each end, and length_m.", declare.LINES)
 
-    def arguments(self, request: Request) -> dict[str, Any]:
+    def arguments(self, request: Request, reader: Reader) -> dict[str, Any]:
         options, joining = request.options(NetworkOptions), request.options(JoiningOptions)
-        return {"features": request.streets(), "options": options, "joining": joining}
+        return {"features": reader.streets(), "options": options, "joining": joining}

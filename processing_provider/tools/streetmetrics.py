@@ -5,6 +5,7 @@ from typing import Any
 
 from ...algorithms.streets.options import MetricsOptions
 from .. import parameters as declare
+from ..inputs.reader import Reader
 from ..inputs.request import Request
 from ..tool import Tool
 
@@ -28,6 +29,6 @@ class StreetMetrics(Tool):
     def outputs(self) -> Iterator[declare.Parameter]:
         yield declare.sink("JUNCTIONS", "Junctions", "With a field for each measure.", declare.POINTS)
 
-    def arguments(self, request: Request) -> dict[str, Any]:
+    def arguments(self, request: Request, reader: Reader) -> dict[str, Any]:
         options = request.options(MetricsOptions)
-        return {"features": request.streets(), "options": options, "study_area": request.study_area()}
+        return {"features": reader.streets(), "options": options, "study_area": reader.study_area()}

@@ -6,6 +6,7 @@ from typing import Any
 from ...algorithms.streets.options import TrainOptions
 from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
+from ..inputs.reader import Reader
 from ..inputs.request import Request
 from ..tool import Tool
 
@@ -41,12 +42,12 @@ class TrainStreets(Tool):
         yield declare.model_output("For 'Embed streets'.", always=True)
         yield declare.report()
 
-    def arguments(self, request: Request) -> dict[str, Any]:
+    def arguments(self, request: Request, reader: Reader) -> dict[str, Any]:
         first = request.sources["LAYERS"][0]
         counts = request.fields("COUNT_FIELDS", first)
         fields = list(dict.fromkeys(request.fields("FIELDS", first) + counts))
         layers, held_out = (
-            [request.streets(source, numbers=fields) for source in request.sources[name]]
+            [reader.streets(source, numbers=fields) for source in request.sources[name]]
             for name in ("LAYERS", "HELD_OUT")
         )
         return {

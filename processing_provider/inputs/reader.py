@@ -1,0 +1,83 @@
+"""Reads a run's layers, as jobs want them."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+
+from ...algorithms.graphs.options import ID, Edges
+from ...algorithms.runtime.feedback import InputError, listed
+from ...algorithms.streets import options as street_options
+from ...algorithms.tables.data import Features
+from ...algorithms.tables.numerals import NumberOptions
+from ..outputs.files import check_width
+from ..source import Source
+from .request import Request
+
+
+class Reader:
+    def __init__(self, request: Request) -> None:
+        self._request = request
+
+    def features(
+        self,
+        numbers: Sequence[str] = (),
+        text: Mapping[str, str] | None = None,
+        *,
+        extended: Sequence[str] = ("OUTPUT",),
+    ) -> Features:
+        """The input layer, with its ids if ID_FIELD is set. The `extended` outputs copy its rows."""
+        text = dict(text or {})
+        if self._request.values.get("ID_FIELD"):
+            text[ID] = str(self._request.field("ID_FIELD"))
+        copies = [destination for destination in self._request.destinations if destination.name in extended]
+        for copy in copies:
+            check_width(len(self._request.source.names) + 1, copy.suffix, copy.name)
+        codes = self._request.options(NumberOptions)
+        return self._request.source.read(
+            self._request.monitor, numbers=numbers, text=text, codes=codes, keep=bool(copies)
+        )
+
+    def with_target(self, variables: list[str], target: str | None) -> Features:
+        """As `features`, with the target as the numbers or the text that it is."""
+        if target and not self._request.source.is_numeric(target):
+            return self.features(variables, {target: target})
+        return self.features([*variables, target] if target else variables)
+
+    def model_fields(self, names: Sequence[str]) -> list[str]:
+        """A model's fields, as the input spells them."""
+        source = self._request.source
+        found = source.present(names)
+        if absent := [name for name in names if name not in found]:
+            raise InputError(f"Layer '{source.name}' lacks the model's fields {listed(absent)}. Add or rename them.")
+        return list(found.values())
+
+    def edges(self) -> Edges | None:
+        if not self._request.sources["EDGES"]:
+            return None
+        (source,) = self._request.sources["EDGES"]
+        weight = self._request.field("WEIGHT_FIELD", source) or source.present(["weight"]).get("weight")
+        table = source.read(
+            self._request.monitor,
+            numbers=[weight] if weight else [],
+            text=source.present(["source", "target"]),
+            codes=dataclasses.replace(self._request.options(NumberOptions), missing=""),
+        )
+        return Edges(table, self._request.values["ADD_EDGES"])
+
+    def study_area(self) -> Features | None:
+        return next((source.read(self._request.monitor) for source in self._request.sources["STUDY_AREA"]), None)
+
+    def streets(self, source: Source | None = None, *, numbers: Sequence[str] = (), keep: bool = False) -> Features:
+        """A street layer, with the fields that say what each line is, and the `numbers` that a model reads."""
+        source = source or self._request.source
+        if not source.has_lines:
+            raise InputError(f"Layer '{source.name}' has no lines. Choose a layer of street centre lines.")
+        text = source.present(street_options.FIELDS)
+        for key, parameter in ((street_options.LEVEL, "LEVEL_FIELD"), (street_options.ONE_WAY, "ONE_WAY_FIELD")):
+            if self._request.values.get(parameter):
+                text[key] = str(self._request.field(parameter, source))
+        fields = [source.field(name) for name in numbers]
+        return source.read(
+            self._request.monitor, numbers=fields, text=text, codes=self._request.options(NumberOptions), keep=keep
+        )
