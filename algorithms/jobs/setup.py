@@ -58,7 +58,8 @@ def diagnose() -> dict[str, Any]:
         problem = str(error)
         _exercise(None)
     else:
-        versions["torch"], gpu = sys.modules["torch"].__version__, find_gpu()
+        versions |= {name: importlib.import_module(name).__version__ for name in ("torch", "torch_geometric")}
+        gpu = find_gpu()
         for device in ["CPU", "GPU"][: 1 + bool(gpu)]:
             with stage(1, 1):
                 _exercise(device)

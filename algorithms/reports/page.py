@@ -15,7 +15,7 @@ import numpy as np
 from ..runtime.about import VERSION
 from ..tables.palettes import diverging
 
-LIBRARIES = ("torch", "numpy", "scipy", "sklearn", "shapely", "pyproj", "numba")
+LIBRARIES = ("torch", "torch_geometric", "numpy", "scipy", "sklearn", "shapely", "pyproj", "numba")
 
 
 @dataclass(frozen=True)

@@ -151,7 +151,7 @@ class Installer:
         try:
             with tempfile.TemporaryDirectory(prefix="env", dir=data_folder()) as self._scratch:
                 self._make_environment(folder)
-                python, torch = python_in(folder), [line for line in REQUIREMENTS if line.startswith("torch")]
+                python, torch = python_in(folder), [line for line in REQUIREMENTS if line.startswith("torch>")]
                 self._run(python, *PIP, *self._source, *(line for line in REQUIREMENTS if line not in torch))
                 self._install_torch(python, torch)
             yield python
