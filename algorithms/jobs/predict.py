@@ -11,7 +11,7 @@ from ..graphs.lag import weighted
 from ..graphs.options import Edges
 from ..graphs.study import Study
 from ..learning.applicability import check_applicable
-from ..learning.estimator import check_device
+from ..learning.checks import check_device
 from ..learning.modelfile import damaged
 from ..prediction import linear
 from ..prediction.fitting import Rung

@@ -6,13 +6,17 @@ Like every `options` module, this is imported by QGIS's own process, so it uses 
 from __future__ import annotations
 
 import dataclasses
+import inspect
 import math
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar
 
 from .feedback import InputError, listed
+
+Record = TypeVar("Record", bound="type[Options]")
 
 TRUTH = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 
@@ -117,3 +121,20 @@ class Options:
             else:
                 found[field.name.upper()] = (field.metadata["setting"], field.default)
         return found
+
+
+def describe_settings(docstring: str | None, record: type[Options]) -> str:
+    """A docstring in which `{settings}` is replaced by NumPy-style entries for the settings of `record`."""
+    entries = []
+    for name, (described, default) in record.settings().items():
+        kind = "{" + ", ".join(map(repr, described.choices)) + "}" if described.choices else described.kind.__name__
+        text = textwrap.indent(textwrap.fill(f"{described.label}. {described.help}", 100), "    ")
+        entries.append(f"{name.lower()} : {kind}, default {default!r}\n{text}")
+    return inspect.cleandoc(docstring or "").replace("{settings}", "\n".join(entries))
+
+
+def documented(record: Record) -> Record:
+    """Decorates a public record, so that its docstring lists the settings that its `of` takes."""
+    heading = "\n\nParameters\n----------\n{settings}"
+    record.__doc__ = describe_settings(inspect.cleandoc(record.__doc__ or "") + heading, record)
+    return record

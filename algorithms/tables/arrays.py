@@ -11,6 +11,7 @@ import shapely
 
 from ..runtime.feedback import InputError
 from .data import Features, Shapes
+from .fieldlists import require
 
 
 def layer(
@@ -46,3 +47,25 @@ def layer(
 
 def shapes_of(geometries: np.ndarray) -> Shapes:
     return Shapes.pack(shapely.to_wkb(geometries).tolist())
+
+
+def as_features(data: Any, numbers: Sequence[str] | None = None) -> Features:
+    """What an estimator was given, as a layer: a layer stays as it is, and a GeoDataFrame or DataFrame is converted.
+
+    A frame's numeric columns become the layer's numbers, or only those named in `numbers`. The others become text.
+    """
+    if isinstance(data, Features):
+        return data
+    if not hasattr(data, "select_dtypes"):
+        raise InputError(f"Give a GeoDataFrame, or a layer made by sg.layer, and not a {type(data).__name__}.")
+    located = getattr(data, "active_geometry_name", None) is not None
+    columns = {str(name): data[name] for name in data if data[name].dtype.name != "geometry"}
+    if numbers is None:
+        numbers = [str(name) for name in data.select_dtypes(["number", "bool"])]
+    chosen = [require(name, list(columns), "layer") for name in numbers]
+    return layer(
+        data.geometry if located else [None] * len(data),
+        data.crs if located else None,
+        numbers={name: columns[name].to_numpy(float, na_value=np.nan) for name in chosen},
+        text={name: column for name, column in columns.items() if name not in chosen},
+    )

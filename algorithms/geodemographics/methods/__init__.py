@@ -9,7 +9,7 @@ from typing import Protocol, cast
 import numpy as np
 
 from ...graphs.graph import Graph
-from ...learning.estimator import check_device
+from ...learning.checks import check_device
 from ..options import METHODS, MethodOptions
 
 State = dict[str, np.ndarray]
