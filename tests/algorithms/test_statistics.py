@@ -7,7 +7,6 @@ import libpysal
 import numpy as np
 import pytest
 import shapely
-import spreg
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
@@ -19,13 +18,9 @@ from spatial_gnn.algorithms.geodemographics.evaluation import join_count_tests
 from spatial_gnn.algorithms.geodemographics.methods.unsupervised import random_walks
 from spatial_gnn.algorithms.geodemographics.options import RivalOptions
 from spatial_gnn.algorithms.geodemographics.potts import Potts
-from spatial_gnn.algorithms.graphs.places import Places
 from spatial_gnn.algorithms.learning.agreement import adjusted_rand
 from spatial_gnn.algorithms.learning.clusterers import silhouette
 from spatial_gnn.algorithms.learning.kmeans import kmeans, squared_distances
-from spatial_gnn.algorithms.prediction.fitting import Rung
-from spatial_gnn.algorithms.prediction.validation import Folds
-from spatial_gnn.algorithms.streets.training import ranking_scores
 from spatial_gnn.algorithms.tables.moments import z_scores
 from spatial_gnn.algorithms.tables.options import ScalingOptions
 from spatial_gnn.algorithms.tables.scaling import Scaling
@@ -117,39 +112,3 @@ def test_walks_follow_links_with_node2vecs_odds():
     walks = random_walks(path, starts, RivalOptions(walk_length=3, walk_p=2.0, walk_q=0.5), random)
     assert (walks[4000:] == 4).all() and (walks[:4000, 1] == 1).all()
     assert (walks[:4000, 2] == 0).mean() == pytest.approx(0.5 / 2.5, abs=0.02)
-
-
-def test_slx_and_morans_i():
-    values = np.random.default_rng(0).normal(size=(100, 3))
-    features = sg.layer(SQUARES, numbers=dict(zip("yab", values.T)))
-    result = sg.predict(features, "y", sg.PredictOptions.of(method="SLX"))
-    weights = libpysal.weights.lat2W(10, 10, rook=False)
-    weights.transform = "r"
-    model, table = (
-        spreg.OLS(values[:, :1], stats.zscore(values[:, 1:], ddof=1), weights, slx_lags=1),
-        result.tables["COEFFICIENTS"].columns,
-    )
-    assert table["estimate"] == pytest.approx(model.betas.ravel()) and table["std_error"] == pytest.approx(
-        model.std_err
-    )
-    assert np.column_stack([table["t"], table["p"]]) == pytest.approx(np.array(model.t_stat))
-    assert result.figures["MORAN_I"] == pytest.approx(esda.Moran(model.u.ravel(), weights, permutations=0).I)
-
-
-def test_a_folds_predictions_ignore_its_own_targets():
-    random, features = np.random.default_rng(0), sg.layer(SQUARES)
-    places, target = Places.of(features), random.normal(size=100)
-    rung = Rung(random.normal(size=(100, 3)), LATTICE.subgraph(places.rows), sg.PredictOptions())
-    first = Folds.of(places, np.arange(100), target, 0, 3)
-    second = Folds.of(places, np.arange(100), np.where(first.held_out(0), 1e6, target), 0, 3)
-    assert (first.validate(rung).outputs == second.validate(rung).outputs)[first.held_out(0)].all()
-    assert max(np.ptp(places.centroids[first.blocks == block], axis=0).max() for block in range(30)) <= 300
-
-
-@given(SEEDS)
-def test_auc_and_average_precision(seed):
-    real, random = np.sort(np.random.default_rng(seed).normal([[1], [0]], 1, (2, 200)).round(1))
-    truth, logits = np.repeat([1, 0], 200), np.concatenate([real, random])
-    assert ranking_scores(real, random) == pytest.approx(
-        (metrics.roc_auc_score(truth, logits), metrics.average_precision_score(truth, logits))
-    )

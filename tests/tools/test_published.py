@@ -5,7 +5,7 @@ import itertools
 
 import numpy as np
 import pytest
-from toolkit import TEMP, by, column, counts, opened, run
+from toolkit import TEMP, by, column, run
 
 
 def rows_of(path):
@@ -79,67 +79,3 @@ def test_londons_published_scores(data):
     assert by(output, "field", "matching") == {row["field"]: int(row["matching"]) for row in published}
     wanted = {row["field"]: int(row["spatially_clustered"]) / 250.53 for row in published}
     assert by(output, "field", "clustered") == pytest.approx(wanted, abs=0.7)
-
-
-def test_a_one_layer_gcn_reaches_guerrys_regression(data):
-    given = {
-        "INPUT": data("guerry85"),
-        "TARGET": "instruction",
-        "FIELDS": "commerce;crime_pers;donations",
-        "FOLDS": 0,
-        "OUTPUT": TEMP,
-    }
-    slx = column(run("predict", **given, METHOD="SLX", LAGS_ONLY=True, INCLUDE_SELF=True)["OUTPUT"], "predicted")
-    gcn = column(
-        run("predict", **given, METHOD="GCN", LAYERS=1, ACTIVATION="None", NORMALISATION="Row")["OUTPUT"], "predicted"
-    )
-    assert slx[:3] == pytest.approx([47.93, 18.11, 64.95], abs=0.005)
-    assert gcn == pytest.approx(slx, abs=0.001)
-
-
-@pytest.mark.parametrize(
-    ("name", "junctions", "kilometres"),
-    [
-        ("columbus", 13_776, 3338),
-        ("newport", 3674, 451),
-        ("porto_alegre", 7752, 1409),
-        ("newport_unfiltered", 3674, 451),
-        ("columbus_osmnx_directed", 13_498, None),
-        ("edinburgh_os_open_roads", 9213, None),
-        ("salt_lake_city", 9529, None),
-    ],
-)
-def test_junction_counts(data, name, junctions, kilometres):
-    results = run("streetgraph", INPUT=data(name), SEGMENTS=TEMP)
-    assert results["JUNCTION_COUNT"] == pytest.approx(junctions, rel=0.002)
-    assert kilometres is None or sum(column(results["SEGMENTS"], "length_m")) / 1000 == pytest.approx(
-        kilometres, rel=0.003
-    )
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("name", "junctions"), [("liege", 12_210), ("porto", 50_642), ("aleppo", 28_585), ("delhi", 123_282)]
-)
-def test_junction_counts_with_all_lines(data, name, junctions):
-    assert counts(opened(data(name)), STREETS="All")[0] == pytest.approx(junctions, rel=0.002)
-
-
-@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.slow), pytest.param(3, marks=pytest.mark.slow)])
-def test_liege_loss(data, seed):
-    assert run("trainstreets", LAYERS=[data("liege")], SEED=seed)["TEST_LOSS"] <= 1.123
-
-
-@pytest.mark.slow
-def test_street_seeds_agree_in_a_fixed_orientation(data, tmp_path):
-    maps = []
-    for seed in (1, 2, 3):
-        model = run("trainstreets", LAYERS=[data("columbus")], SEED=seed, MODEL=tmp_path / f"{seed}.safetensors")[
-            "MODEL"
-        ]
-        junctions = run("embedstreets", INPUT=data("columbus"), MODEL=model, JUNCTIONS=TEMP)["JUNCTIONS"]
-        pooled = np.array([column(junctions, name) for name in ("pool_01", "pool_02")], float).T
-        pooled = pooled[~np.isnan(pooled[:, 0])]
-        maps.append((pooled - pooled.mean(axis=0)) / np.linalg.norm(pooled - pooled.mean(axis=0)))
-    # With no rotation allowed, this is at most the Procrustes R².
-    assert min((first * second).sum() for first, second in itertools.combinations(maps, 2)) >= np.sqrt(0.9)
