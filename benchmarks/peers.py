@@ -70,7 +70,7 @@ def _graphs() -> Iterator[Case]:
 
 def _classes() -> Iterator[Case]:
     path = reference("london_2021_rates")
-    study, options = Study.of(read(path, numbers="ts")), sg.ClassifyOptions.of(method="SFCM").how
+    study, options = Study.of(read(path, numbers="ts")), sg.ClassifyOptions.of(method="SFCM").fitting
     z, graph = study.z_scores, study.graph(sg.GraphOptions(), None)
     full = seconds(lambda: KMeans(8, n_init=100, random_state=0).fit(z), 1)
     yield "k-means, 100 starts, `london_2021_rates`", lambda: kmeans(z, 8, seed=0), "scikit-learn", full

@@ -9,7 +9,7 @@ import itertools
 import numpy as np
 
 from .. import algorithms as sg
-from ..algorithms.geodemographics.options import METHODS
+from ..algorithms.geodemographics.method_options import METHODS
 from ..algorithms.learning.agreement import adjusted_rand
 from .layers import read, reference, scratch
 from .measure import table, tool

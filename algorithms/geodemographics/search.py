@@ -15,7 +15,8 @@ import numpy as np
 from ..runtime.about import VERSION
 from ..runtime.feedback import InputError
 from ..tables.typed import items, rules
-from .options import METHODS, PAPER_SPACE, ClassifyOptions, SearchOptions
+from .method_options import METHODS
+from .options import PAPER_SPACE, ClassifyOptions, SearchOptions
 from .trials import Outcome, SearchData, Trial
 
 MOST_TRIALS = 10_000
@@ -43,7 +44,7 @@ def plan(options: SearchOptions) -> list[dict[str, Any]]:
         methods, space = [{}], parse_space(options.space or PAPER_SPACE)
     total = math.prod(map(len, space.values()))
     if options.search == "Random" and total > options.trials:
-        rng = np.random.default_rng(options.base.how.learning.seed)
+        rng = np.random.default_rng(options.base.fitting.learning.seed)
         drawn: dict[tuple[Any, ...], bool] = {}
         while len(drawn) < options.trials:
             drawn[tuple(values[rng.integers(len(values))] for values in space.values())] = True

@@ -40,7 +40,7 @@ def fit_tiers(
     """Each class's partition, by its code. One with too few different areas is split into fewer, or not at all."""
     partitions = {}
     # The user's cohesion is for the top tier; within a class it would leave little to split on.
-    how = dataclasses.replace(options.how, refine=options.how.refines, cohesion=None)
+    fitting = dataclasses.replace(options.fitting, refine=options.fitting.refines, cohesion=None)
 
     def fit(code: str, view: View, scaled: np.ndarray, graph: Graph) -> Partition | None:
         count = min(
@@ -50,7 +50,7 @@ def fit_tiers(
         )
         if count < 2:
             return None
-        partitions[code] = Partition.fit(view, scaled, graph, count, how)
+        partitions[code] = Partition.fit(view, scaled, graph, count, fitting)
         return partitions[code]
 
     split_classes(labels, view, scaled, graph, options.tiers, fit)

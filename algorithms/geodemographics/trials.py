@@ -53,14 +53,14 @@ def one_thread(options: MethodOptions) -> Iterator[None]:
 
 def run_trial(data: SearchData, trial: Trial) -> tuple[int, Outcome]:
     """A trial's scores, or why it has none."""
-    scorer, classes, how = data.scorers[trial.scorer], trial.options.classes, trial.options.how
+    scorer, classes, fitting = data.scorers[trial.scorer], trial.options.classes, trial.options.fitting
     started = time.perf_counter()
     log.setLevel(logging.ERROR)  # this process only runs trials, and each would repeat the same warnings
     try:
-        with one_thread(how):
-            embedded = Embedded.fit(data.values, data.fields, scorer.graph, classes, how)
+        with one_thread(fitting):
+            embedded = Embedded.fit(data.values, data.fields, scorer.graph, classes, fitting)
             seen = embedded.view, embedded.scaled, scorer.graph
-            labels = Partition.fit(*seen, classes, how).apply(*seen).labels
+            labels = Partition.fit(*seen, classes, fitting).apply(*seen).labels
     except InputError as error:
         return trial.number, {"problem": str(error)}
     return trial.number, scorer.score(labels) | {"seconds": time.perf_counter() - started}

@@ -18,13 +18,13 @@ from .classify import classification_result
 def apply_classifier(features: Features, model: str, *, edges: Edges | None = None, device: str = "Auto") -> Result:
     """Classify `features` with the model file at `model`, and its stored scaling."""
     saved = Classifier.load(model)
-    how = MethodOptions.from_flat(saved.options.flat() | {"DEVICE": device})
+    fitting = MethodOptions.from_flat(saved.options.flat() | {"DEVICE": device})
     study = Study.of(features, saved.fields)
     outside = check_applicable(study, saved.scaling.seen, saved.own_edges, edges)
-    scorer = Scorer.of(study, how.graph_in_use, edges)
-    scaled = saved.scaling.apply(study.values, study.fields, how.scaling.transform, scorer.graph.to_scipy())
+    scorer = Scorer.of(study, fitting.graph_in_use, edges)
+    scaled = saved.scaling.apply(study.values, study.fields, fitting.scaling.transform, scorer.graph.to_scipy())
     with reading():
-        view = method_for(how).apply(saved.state, scaled, scorer.graph, how)
+        view = method_for(fitting).apply(saved.state, scaled, scorer.graph, fitting)
     assignment = saved.partition.apply(view, scaled, scorer.graph)
     profiles = Profiles.of(study.values, assignment.labels, len(saved.legend), study.fields, study.titles)
     result = classification_result(study, scorer, saved, assignment, view, scaled, profiles)

@@ -27,20 +27,22 @@ def choose_classes(
     edges: Edges | None = None,
 ) -> Result:
     """Classify `features` into each number of classes in the range, and suggest one."""
-    how, study = options.how, Study.of(features)
+    fitting, study = options.fitting, Study.of(features)
     study.require_classes(options.most)
-    scorer, counts = Scorer.of(study, how.graph_in_use, edges), np.arange(options.fewest, options.most + 1)
+    scorer, counts = Scorer.of(study, fitting.graph_in_use, edges), np.arange(options.fewest, options.most + 1)
     with stage(0, 0.3):
-        embedded = Embedded.fit(study.values, study.fields, scorer.graph, options.fewest, how)
+        embedded = Embedded.fit(study.values, study.fields, scorer.graph, options.fewest, fitting)
     view, scaled, rows, labelings = embedded.view, embedded.scaled, [], []
     compact = view.space @ principal_axes(view.space, 2 * options.most)
     for turn, count in enumerate(counts.tolist()):
         with stage(0.3 + 0.7 * turn / len(counts), 0.3 + 0.7 * (turn + 1) / len(counts)):
             if view.costs is not None and turn:  # the method finds the classes itself
-                method = method_for(how)
-                view = method.apply(method.fit(scaled, scorer.graph, count, how).state, scaled, scorer.graph, how)
-            labels = Partition.fit(view, scaled, scorer.graph, count, how).apply(view, scaled, scorer.graph).labels
-        steady = stability(compact, count, how.learning.seed)
+                method = method_for(fitting)
+                view = method.apply(
+                    method.fit(scaled, scorer.graph, count, fitting).state, scaled, scorer.graph, fitting
+                )
+            labels = Partition.fit(view, scaled, scorer.graph, count, fitting).apply(view, scaled, scorer.graph).labels
+        steady = stability(compact, count, fitting.learning.seed)
         rows.append(
             scorer.score(labels) | {"stability": steady, "smallest": np.bincount(labels, minlength=count).min()}
         )

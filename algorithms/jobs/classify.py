@@ -31,20 +31,20 @@ def classify(
     earlier_model: str | None = None,
 ) -> Result:
     """Classify `features` by all their numbers, keeping the class numbers of the model file `earlier_model`, if any."""
-    how, earlier = options.how, Classifier.load(earlier_model) if earlier_model else None
-    if how.cohesion is not None and not how.refines:
+    fitting, earlier = options.fitting, Classifier.load(earlier_model) if earlier_model else None
+    if fitting.cohesion is not None and not fitting.refines:
         log.warning("COHESION has no effect while REFINE is off.")
     study = Study.of(features)
     study.require_classes(options.classes)
     if earlier:
         earlier.check_successor(study.fields, options.classes)
-    scorer = Scorer.of(study, how.graph_in_use, edges)
+    scorer = Scorer.of(study, fitting.graph_in_use, edges)
     graph = scorer.graph
     with stage(0.05, 0.55):
-        embedded = Embedded.fit(study.values, study.fields, graph, options.classes, how)
+        embedded = Embedded.fit(study.values, study.fields, graph, options.classes, fitting)
     view, scaled = embedded.view, embedded.scaled
     with stage(0.55, 0.8):
-        partition = Partition.fit(view, scaled, graph, options.classes, how)
+        partition = Partition.fit(view, scaled, graph, options.classes, fitting)
     assignment = partition.apply(view, scaled, graph)
     if earlier:
         partition = earlier.renumber(partition, class_means(scaled, assignment.labels, options.classes), study.fields)
@@ -65,10 +65,10 @@ def classify(
         earlier.legend if earlier else profiles.legend(),
     )
     result = classification_result(study, scorer, model, assignment, view, scaled, profiles)
-    reached = scorer.score(labels)["same_links"] if how.cohesion is not None and how.refines else None
-    if reached is not None and abs(reached - (how.cohesion or 0)) > 0.02:
+    reached = scorer.score(labels)["same_links"] if fitting.cohesion is not None and fitting.refines else None
+    if reached is not None and abs(reached - (fitting.cohesion or 0)) > 0.02:
         log.warning(
-            f"A COHESION of {how.cohesion:g} can't be had with these classes and this graph; it is {reached:.2f}."
+            f"A COHESION of {fitting.cohesion:g} can't be had with these classes and this graph; it is {reached:.2f}."
         )
     result.files["MODEL"] = model.to_bytes()
 
@@ -85,13 +85,13 @@ def _rivals(
     scorer: Scorer, scaled: np.ndarray, labels: np.ndarray, options: ClassifyOptions
 ) -> dict[str, dict[str, float]]:
     """The run's scores, and those of k-means as it is and refined to the same cohesion."""
-    how, ours = options.how, scorer.score(labels)
+    fitting, ours = options.fitting, scorer.score(labels)
     plain = squared_distances(
-        scaled, kmeans(scaled, options.classes, seed=how.learning.seed, starts=how.starts)
+        scaled, kmeans(scaled, options.classes, seed=fitting.learning.seed, starts=fitting.starts)
     ).argmin(axis=1)
     refined = refine(scaled, scorer.graph, plain, options.classes, ours["same_links"])
     return {
-        f"This run: {how.method}{', refined' * how.refines}": ours,
+        f"This run: {fitting.method}{', refined' * fitting.refines}": ours,
         "k-means": scorer.score(plain),
         "k-means, refined to the same cohesion": scorer.score(refined[1] if refined else plain),
     }

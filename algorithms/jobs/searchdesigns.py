@@ -33,9 +33,9 @@ def search_designs(
     designs: list[ClassifyOptions] = [ClassifyOptions.from_flat(options.base.flat() | change) for change in changes]
     study = Study.of(features)
     study.require_classes(max(design.classes for design in designs))
-    graphs = list(dict.fromkeys(design.how.graph_in_use for design in designs))
+    graphs = list(dict.fromkeys(design.fitting.graph_in_use for design in designs))
     data = SearchData(study.values, study.fields, [Scorer.of(study, graph, edges) for graph in graphs])
-    trials = [Trial(number, graphs.index(design.how.graph_in_use), design) for number, design in enumerate(designs)]
+    trials = [Trial(number, graphs.index(design.fitting.graph_in_use), design) for number, design in enumerate(designs)]
     journal = Journal(journal_folder, data, trials)
     if resumed := len(journal.outcomes):
         log.info(f"Resuming: {resumed:,} of the {len(trials):,} trials were finished before.")
@@ -55,9 +55,9 @@ def search_designs(
     best = best_balance(found["sed"], found["clustered"], front)
     columns = {
         "trial": np.arange(1, len(trials) + 1),
-        "method": np.array([design.how.method for design in designs]),
-        "refined": np.array([design.how.refines for design in designs]),
-        "graph": np.array([design.how.graph_in_use.graph for design in designs]),
+        "method": np.array([design.fitting.method for design in designs]),
+        "refined": np.array([design.fitting.refines for design in designs]),
+        "graph": np.array([design.fitting.graph_in_use.graph for design in designs]),
         "settings": np.array([describe(change) for change in changes]),
         **found,
         "pareto": front,
@@ -68,7 +68,7 @@ def search_designs(
     result = Result({"OUTPUT": Table(columns)}, {}, figures | {"TRIAL_COUNT": len(trials), "RESUMED": resumed})
     if "MODEL" in wanted:
         log.info(f"Fitting the chosen design: {figures['BEST']}")
-        with stage(0.9, 1), one_thread(designs[best].how):
+        with stage(0.9, 1), one_thread(designs[best].fitting):
             result.files["MODEL"] = classify(features, designs[best], edges=edges).files["MODEL"]
 
     def report() -> bytes:

@@ -82,11 +82,11 @@ def classification_report(
     rivals: Mapping[str, Mapping[str, float]],
     figures: Mapping[str, Any],
 ) -> bytes:
-    how = model.options.how
+    fitting = model.options.fitting
     page = Page(
         f"A classification of {study.features.name}",
-        f"{len(study):,} areas in {len(model.legend)} classes, from {len(study.fields)} variables, by {how.method}"
-        f"{' with refinement' * how.refines}.",
+        f"{len(study):,} areas in {len(model.legend)} classes, from {len(study.fields)} variables, by {fitting.method}"
+        f"{' with refinement' * fitting.refines}.",
     )
     page.headlines(
         {

@@ -3,7 +3,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ...algorithms.geodemographics.options import METHODS, ClassifyOptions
+from ...algorithms.geodemographics.method_options import METHODS
+from ...algorithms.geodemographics.options import ClassifyOptions
 from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
 from ..inputs.reader import Reader

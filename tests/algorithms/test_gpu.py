@@ -6,7 +6,7 @@ import shapely
 import torch
 
 from spatial_gnn import algorithms as sg
-from spatial_gnn.algorithms.geodemographics.options import METHODS
+from spatial_gnn.algorithms.geodemographics.method_options import METHODS
 from spatial_gnn.algorithms.learning import device
 from spatial_gnn.algorithms.learning.agreement import adjusted_rand
 

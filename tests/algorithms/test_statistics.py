@@ -15,8 +15,8 @@ from sklearn import cluster, metrics
 from spatial_gnn import algorithms as sg
 from spatial_gnn.algorithms.geodemographics import scores
 from spatial_gnn.algorithms.geodemographics.evaluation import join_count_tests
+from spatial_gnn.algorithms.geodemographics.method_options import RivalOptions
 from spatial_gnn.algorithms.geodemographics.methods.unsupervised import random_walks
-from spatial_gnn.algorithms.geodemographics.options import RivalOptions
 from spatial_gnn.algorithms.geodemographics.potts import Potts
 from spatial_gnn.algorithms.learning.agreement import adjusted_rand
 from spatial_gnn.algorithms.learning.clusterers import silhouette

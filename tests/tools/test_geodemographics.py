@@ -15,7 +15,7 @@ from toolkit import (
     same_partition,
 )
 
-from spatial_gnn.algorithms.geodemographics.options import METHODS
+from spatial_gnn.algorithms.geodemographics.method_options import METHODS
 
 COUNTY = {"INPUT": COUNTIES, "FIELD_PATTERN": "pct_*", "OUTPUT": TEMP}
 VARIANTS = [{"METHOD": method} for method in METHODS] + [

@@ -1,4 +1,4 @@
-"""The classification methods. Each is a module with the functions of `Method`, listed in `options.METHODS`."""
+"""The classification methods. Each is a module with the functions of `Method`, listed in `METHODS`."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ import numpy as np
 
 from ...graphs.graph import Graph
 from ...learning.checks import check_device
-from ..options import METHODS, MethodOptions
+from ..method_options import METHODS
+from ..options import MethodOptions
 
 State = dict[str, np.ndarray]
 

@@ -20,7 +20,8 @@ from ...learning.layers import GAT, Links
 from ...learning.loop import Schedule, train
 from ...learning.weights import restore, weights_of
 from ...runtime.limits import require_memory
-from ..options import MethodOptions, NagaeOptions
+from ..method_options import NagaeOptions
+from ..options import MethodOptions
 from . import Fitted, State, View
 
 SLOPE = 0.02

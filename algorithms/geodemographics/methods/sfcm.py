@@ -11,7 +11,8 @@ import numpy as np
 from ...graphs.graph import Graph
 from ...learning.fuzzy import Smoother, fuzzy_centres, fuzzy_memberships
 from ...learning.kmeans import squared_distances
-from ..options import MethodOptions, RivalOptions
+from ..method_options import RivalOptions
+from ..options import MethodOptions
 from . import Fitted, State, View, plain
 
 

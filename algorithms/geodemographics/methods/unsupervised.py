@@ -15,7 +15,8 @@ from ...learning.device import run_on, tensor
 from ...learning.layers import Neighbourhood
 from ...learning.loop import Schedule, train
 from ...learning.weights import restore, weights_of
-from ..options import MethodOptions, RivalOptions
+from ..method_options import RivalOptions
+from ..options import MethodOptions
 from . import Fitted, State, View
 
 MOST_WALKS = 50_000
