@@ -62,6 +62,8 @@ class Tool(QgsProcessingAlgorithm):
     shown: ClassVar[tuple[str, ...]] = ()
     advanced: ClassVar[tuple[str, ...]] = ()
     """Parameters that this tool, unlike others, has outside or inside Advanced."""
+    order: ClassVar[tuple[str, ...]] = ()
+    """Parameters that come first in the dialog, or first under Advanced, in this order. The rest follow them."""
     figures: ClassVar[dict[str, str]] = {}
     """The numbers among the results, and what each is."""
     words: ClassVar[dict[str, str]] = {}
@@ -122,8 +124,12 @@ class Tool(QgsProcessingAlgorithm):
         settings = [declare.of_setting(name, *entry) for name, entry in self._settings().items()]
         inputs = list(self.inputs())
         folded = [each for each in inputs if each.flags() & Qgis.ProcessingParameterFlag.Advanced]
-        for parameter in (*(each for each in inputs if each not in folded), *settings, *folded, *self.outputs()):
-            if parameter.name() in (*self.shown, *self.advanced):
+        declared = (*(each for each in inputs if each not in folded), *settings, *folded, *self.outputs())
+        by_name = {parameter.name(): parameter for parameter in declared}
+        # A field can be chosen only after its layer, so the main layer is always first.
+        for name in dict.fromkeys((*list(by_name)[:1], *self.order, *by_name)):
+            parameter = by_name[name]
+            if name in (*self.shown, *self.advanced):
                 parameter.setFlags(parameter.flags() ^ Qgis.ProcessingParameterFlag.Advanced)
             self.addParameter(parameter)
         for name, label in self.figures.items():
