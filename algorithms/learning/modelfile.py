@@ -16,8 +16,9 @@ import safetensors.numpy
 from ..runtime.feedback import InputError
 from ..runtime.options import Options
 from ..tables.scaling import Scaling
+from .migrations import upgrade
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 KEY = "spatial_gnn"
 MAKERS = {"classification": "classify", "streets": "trainstreets", "prediction": "predict"}
 
@@ -79,7 +80,7 @@ class ModelFile:
 
     @classmethod
     def load(cls, path: str | Path, kind: str | None = None) -> ModelFile:
-        """Read a model, which must be of the given `kind` if one is named."""
+        """Read a model, which must be of the given `kind` if one is named. An earlier format is upgraded."""
         name = Path(path).name
         try:
             with safetensors.safe_open(path, framework="numpy") as file:
@@ -93,8 +94,11 @@ class ModelFile:
             ) from error
         if not all(np.isfinite(values).all() for values in arrays.values()):
             raise damaged("some of its numbers aren't finite")
-        del facts["format"]
-        return cls(facts.pop("kind"), facts, arrays)
+        version, found = facts.pop("format"), facts.pop("kind")
+        if version < FORMAT_VERSION:
+            with reading():
+                upgrade(found, facts, arrays)
+        return cls(found, facts, arrays)
 
 
 def outline(path: str, kind: str | None = None) -> dict[str, Any]:

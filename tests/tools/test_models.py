@@ -44,7 +44,7 @@ def altered(name, folder, change):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda facts: facts.update(format=2), "newer Spatial GNN"),
+        (lambda facts: facts.update(format=3), "newer Spatial GNN"),
         (lambda facts: facts.clear(), "another program's"),
         (lambda facts: facts["design"].update(WIDTH=10**9), "design that can't be built"),
         (lambda facts: facts["design"].update(WIDTH=500), "don't fit the design"),
