@@ -5,11 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from functools import partial
 
 import numpy as np
 import torch
-from torch.optim.adamw import adamw
 
 from ..runtime.feedback import InputError, log, progress
 
@@ -20,6 +19,7 @@ class Schedule:
 
     With `cycle`, the learning rate climbs to `rate` and falls away again; otherwise it stays there. With
     `patience`, training stops after that many epochs with no better score, and the best epoch's weights are kept.
+    `clip` limits the gradient's norm, and `decay` is the weight decay.
     """
 
     epochs: int
@@ -37,52 +37,21 @@ class Schedule:
         return self.rate * min(done / 0.1, (1 - done) / 0.9)
 
 
-class Optimiser(Protocol):
-    def step(self, gradients: list[torch.Tensor], rate: float, decay: float) -> None: ...
-
-
-class AdamW:
-    """AdamW through torch's functional form: its optimiser classes take a second to import their compiler."""
-
-    def __init__(self, parameters: list[torch.Tensor]) -> None:
-        self.parameters = parameters
-        self.moments = [[torch.zeros_like(values) for values in parameters] for _ in range(2)]
-        self.counts = [values.new_zeros(()) for values in parameters]
-
-    def step(self, gradients: list[torch.Tensor], rate: float, decay: float) -> None:
-        adamw(
-            self.parameters,
-            [gradient.contiguous() for gradient in gradients],
-            self.moments[0],
-            self.moments[1],
-            [],
-            self.counts,
-            fused=True,
-            amsgrad=False,
-            beta1=0.9,
-            beta2=0.999,
-            lr=rate,
-            weight_decay=decay,
-            eps=1e-8,
-            maximize=False,
-        )
-
-
 def train(
     network: torch.nn.Module,
     losses: Iterator[torch.Tensor],
     schedule: Schedule,
     *,
     score: Callable[[], float] | None = None,
-    optimiser: Callable[[list[torch.Tensor]], Optimiser] = AdamW,
+    optimiser: Callable[..., torch.optim.Optimizer] = partial(torch.optim.AdamW, fused=True),
     quiet: bool = False,
 ) -> np.ndarray:
     """Fit `network` to the losses of successive batches, and return each epoch's mean loss.
 
     `score`, lower being better, judges the epochs for early stopping in place of that mean.
     """
-    parameters: list[torch.Tensor] = [values for values in network.parameters() if values.requires_grad]
-    stepper = optimiser(parameters)
+    parameters = [values for values in network.parameters() if values.requires_grad]
+    stepper = optimiser(parameters, lr=schedule.rate, weight_decay=schedule.decay)
     curve: list[float] = []
     best, best_epoch, best_state = math.inf, 0, None
 
@@ -102,13 +71,13 @@ def train(
         total = parameters[0].new_zeros(())  # summed on the device, which is then waited for once an epoch
         for step in range(epoch * schedule.steps, (epoch + 1) * schedule.steps):
             loss = next(losses)
-            gradients = list(torch.autograd.grad(loss, parameters, materialize_grads=True))
-            with torch.no_grad():
-                total += loss
-                if schedule.clip:
-                    norm = torch.cat([gradient.reshape(-1) for gradient in gradients]).norm()
-                    gradients = list(torch._foreach_mul(gradients, (schedule.clip / (norm + 1e-6)).clamp(max=1)))
-                stepper.step(gradients, schedule.rate_at(step), schedule.decay)
+            stepper.zero_grad()
+            loss.backward()
+            if schedule.clip:
+                torch.nn.utils.clip_grad_norm_(parameters, schedule.clip)
+            stepper.param_groups[0]["lr"] = schedule.rate_at(step)
+            stepper.step()
+            total += loss.detach()
         curve.append(total.item() / schedule.steps)
         if not math.isfinite(curve[-1]):
             raise InputError("Training diverged: the loss is no longer a number. Lower LEARNING_RATE.")

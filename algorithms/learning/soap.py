@@ -42,10 +42,11 @@ def _adam(mean: Tensor, square: Tensor, gradients: Tensor, step: int) -> Tensor:
     return square.sqrt().add_(1e-9).reciprocal_().mul_(mean).mul_((1 - VARIANCE**step) ** 0.5 / (1 - MOMENTUM**step))
 
 
-class Soap:
-    """Vectors, such as biases, get plain Adam."""
+class Soap(torch.optim.Optimizer):
+    """SOAP for the weight matrices. Vectors, such as biases, get plain Adam."""
 
-    def __init__(self, parameters: list[Tensor]) -> None:
+    def __init__(self, parameters: list[Tensor], lr: float, weight_decay: float) -> None:
+        super().__init__(parameters, {"lr": lr, "weight_decay": weight_decay})
         self.parameters = parameters
         shapes: dict[torch.Size, list[int]] = {}
         for place, values in enumerate(parameters):
@@ -57,7 +58,10 @@ class Soap:
         self.mean, self.square = parameters[0].new_zeros(2, sum(self.sizes))
         self.steps = 0
 
-    def step(self, gradients: list[Tensor], rate: float, decay: float) -> None:
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        rate, decay = self.param_groups[0]["lr"], self.param_groups[0]["weight_decay"]
+        gradients = [torch.zeros_like(values) if values.grad is None else values.grad for values in self.parameters]
         self.steps += 1
         directions: dict[int, Tensor] = {}
         for stack in self.stacks:

@@ -8,7 +8,6 @@ import torch_geometric.nn as pyg
 from spatial_gnn import algorithms as sg
 from spatial_gnn.algorithms.graphs.lag import lag
 from spatial_gnn.algorithms.learning import layers
-from spatial_gnn.algorithms.learning.loop import AdamW
 
 CPU = torch.device("cpu")
 
@@ -78,13 +77,3 @@ def test_gin(graph):
     ours = layers.GIN(5, 4)
     theirs = pyg.GINConv(torch.nn.Sequential(ours.first, torch.nn.ReLU(), ours.second))
     agree(lambda x: ours(x, layers.Neighbourhood(graph, CPU)), lambda x: theirs(x, sg.to_pyg(graph).edge_index))
-
-
-def test_adamw():
-    first, second = torch.ones(3, 2), torch.ones(3, 2, requires_grad=True)
-    ours, theirs = AdamW([first]), torch.optim.AdamW([second], lr=0.1, weight_decay=0.3)
-    for gradient in torch.randn(5, 3, 2):
-        second.grad = gradient
-        theirs.step()
-        ours.step([gradient], 0.1, 0.3)
-    torch.testing.assert_close(first, second.detach())
