@@ -56,9 +56,10 @@ def _suspects(count: int) -> int:
 class Scaling:
     """Each array has a column for each field. `fences`, `ordinary` and `seen` have a low row and a high one.
 
-    A transformed value beyond `fences` becomes the `ordinary` extreme. It is then less `centre`, times `factor`.
-    An area further from the mean than `reach[0]` is drawn in to `reach[1]`. `seen` is the range in training, in
-    the original units. `precision` is the inverse covariance, from which missing values are estimated.
+    A transformed value is winsorised: held within `limits`. It is then less `centre`, times `factor`. `ordinary` is
+    the range of the training values that lay within `fences`. An area further from the mean than `reach[0]` is drawn
+    in to `reach[1]`; the two differ only in format 1. `seen` is the range in training, in the original units.
+    `precision` is the inverse covariance, from which missing values are imputed.
     """
 
     fences: np.ndarray
@@ -96,7 +97,8 @@ class Scaling:
         if options.tame_extremes and (aside := _suspects(len(norms))):
             furthest = np.sort(norms)[-1 - aside]
             if furthest > np.median(norms):
-                reach[:] = FENCE_NORMS * furthest, norms[norms <= FENCE_NORMS * furthest].max()
+                fence = FENCE_NORMS * furthest
+                reach[:] = fence if norms.max() <= fence else norms[norms <= fence].max()
         covariance = (scaled.T @ scaled).astype(np.float64) / len(scaled)
         # The ridge keeps estimates sane where shares sum to 100, or where variables outnumber areas.
         ridge = (0.05 + len(fields) / len(scaled)) * np.where(covariance.diagonal() > 0, covariance.diagonal(), 1)
@@ -116,6 +118,24 @@ class Scaling:
             "precision": row * 2,
         }
 
+    def limits(self, fields: Sequence[str], transform: str) -> np.ndarray:
+        """The least and greatest transformed value that count in full. One limit at each end keeps scaling monotonic.
+
+        It is the most extreme ordinary value where training had values beyond the fence, and otherwise the fence.
+        """
+        seen = _transformed(self.seen, transform, fields)
+        return np.where([seen[0] < self.fences[0], seen[1] > self.fences[1]], self.ordinary, self.fences)
+
+    def winsorised(self, values: np.ndarray, fields: Sequence[str], transform: str) -> np.ndarray:
+        """The values, transformed and held within their limits."""
+        return _transformed(values, transform, fields).clip(*self.limits(fields, transform))
+
+    def typical(self, transform: str) -> np.ndarray:
+        """Each field's centre in the original units."""
+        return (
+            np.expm1(self.centre) if transform == "Log" else np.sinh(self.centre) if transform == "IHS" else self.centre
+        )
+
     def apply(
         self,
         values: np.ndarray,
@@ -125,19 +145,19 @@ class Scaling:
         kind: type = np.float32,
     ) -> np.ndarray:
         """Scaled values, with none missing. `links` is the areas' adjacency matrix, if they have one."""
-        values = _transformed(values, transform, fields)
-        below, above = values < self.fences[0], values > self.fences[1]
-        np.copyto(values, self.ordinary[0], where=below)
-        np.copyto(values, self.ordinary[1], where=above)
+        values, (least, most) = _transformed(values, transform, fields), self.limits(fields, transform)
+        fenced = (values < least) | (values > most)
+        values.clip(least, most, out=values)
         values -= self.centre
         values *= self.factor
         scaled: np.ndarray = np.ascontiguousarray(values.clip(-1e12, 1e12, out=values), kind)
-        if np.isnan(scaled).any():
+        norms = known_norms = np.linalg.norm(scaled, axis=1)
+        if np.isnan(norms).any():
+            known_norms = np.linalg.norm(np.nan_to_num(scaled), axis=1)
             self._fill(scaled, links)
-        norms = np.linalg.norm(scaled, axis=1)
-        far = norms > self.reach[0]
+            norms = np.linalg.norm(scaled, axis=1)
+        far = np.maximum(norms / self.reach[0], known_norms / self.reach[1]) > 1 + 1e-5  # beyond mere rounding
         scaled[far] *= self.reach[1] / norms[far, None]
-        fenced = below | above
         if count := int((far | fenced.any(axis=1)).sum()):
             names = list(compress(fields, fenced.any(axis=0)))
             where = f", in {listed(names)}" if names else ""
