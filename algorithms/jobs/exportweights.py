@@ -13,7 +13,7 @@ from ..graphs.places import Places
 from ..runtime.feedback import log
 from ..runtime.limits import require_memory
 from ..streets.network import build_network
-from ..streets.options import JoiningOptions, NetworkOptions
+from ..streets.networkoptions import JoiningOptions, NetworkOptions
 from ..tables.data import Features, Result
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..streets.network import build_network
-from ..streets.options import JoiningOptions, NetworkOptions
+from ..streets.networkoptions import JoiningOptions, NetworkOptions
 from ..tables.data import Features, Result
 
 

@@ -10,7 +10,7 @@ from ..tables.data import Columns, Features
 from .centrality import centrality, normalise, path_sums, simple_graph
 from .egos import Egos, check_radius, in_blocks, mean_size
 from .network import StreetNetwork
-from .options import ONE_WAY, CentralityOptions
+from .networkoptions import ONE_WAY, CentralityOptions
 from .selection import tag
 
 TITLES = {
@@ -115,23 +115,26 @@ def stacked(blocks: list[Columns]) -> Columns:
     return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
 
-def all_measures(
+def local_measures(
     features: Features, network: StreetNetwork, centres: np.ndarray, radius: float, options: CentralityOptions
 ) -> Columns:
-    """Every measure of `TITLES`, for the junctions `centres`."""
-    in_hops = options.centrality == "Hops"
+    """The measures of `TITLES` that depend on the radius, for the junctions `centres`."""
     # Centrality searches an ego-graph once from each member, though each search is a light one.
     size = mean_size(network, centres, radius)
     check_radius(size * len(centres) * max(size / 50, 1), radius)
     form, blocks = Form(network, directed_edges(features, network)), []
+    for block, egos in in_blocks(network, centres, radius):
+        blocks.append(form.centralities(egos, in_hops=options.centrality == "Hops") | form.statistics(egos))
+        progress(min(block.stop / len(centres), 1))
+    return stacked(blocks)
+
+
+def all_measures(
+    features: Features, network: StreetNetwork, centres: np.ndarray, radius: float, options: CentralityOptions
+) -> Columns:
+    """Every measure of `TITLES`, for the junctions `centres`."""
     with stage(0, 0.5):
-        for block, egos in in_blocks(network, centres, radius):
-            blocks.append(form.statistics(egos) | form.centralities(egos, in_hops=in_hops))
-            progress(min(block.stop / len(centres), 1))
+        local = local_measures(features, network, centres, radius, options)
     city = simple_graph(len(network), network.ends, network.lengths)
-    closeness, betweenness = centrality(city, in_hops=in_hops, exact_up_to=options.exact_up_to)
-    found = stacked(blocks) | {
-        "closeness_networkwide": closeness[centres],
-        "betweenness_networkwide": betweenness[centres],
-    }
-    return {name: found[name] for name in TITLES}
+    closeness, betweenness = centrality(city, in_hops=options.centrality == "Hops", exact_up_to=options.exact_up_to)
+    return {"closeness_networkwide": closeness[centres], "betweenness_networkwide": betweenness[centres]} | local

@@ -16,8 +16,8 @@ from ..graphs.places import geometries_of
 from ..runtime.feedback import InputError, log
 from ..tables.arrays import shapes_of
 from ..tables.data import Columns, Features, Table
+from .networkoptions import LEVEL, JoiningOptions, NetworkOptions
 from .noding import Pieces, connected, join
-from .options import LEVEL, JoiningOptions, NetworkOptions
 from .selection import select_streets
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from ..graphs.pieces import first_equal, near_pairs, project
-from .options import JoiningOptions
+from .networkoptions import JoiningOptions
 
 EXACT_METRES = 0.002
 """Closer than this, two things were meant to coincide, and only rounding has parted them."""

@@ -3,93 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 from ..learning.options import Learning
 from ..runtime.feedback import InputError
 from ..runtime.options import Options, setting
-
-CLASS_FIELDS = ("highway", "fclass")
-TAG_FIELDS = ("area", "access", "motor_vehicle", "motorcar", "foot", "service")
-FIELDS = (*CLASS_FIELDS, *TAG_FIELDS, "junction", "other_tags")
-"""The text fields that are read from a street layer, where it has them."""
-
-LEVEL, ONE_WAY = "level field", "one-way field"
-"""The names under which a layer's chosen fields of levels and of one-way streets are passed."""
-
-
-@dataclass(frozen=True)
-class JoiningOptions(Options):
-    """How one layer's lines are joined. This depends on how it was drawn, so a model doesn't keep it."""
-
-    tolerance: float = setting(
-        0.05,
-        "Gap that still joins, in metres",
-        "A loose end this close to another line is joined to it.",
-        least=0,
-        most=100,
-    )
-    join_crossings: bool = setting(
-        False,
-        "Join lines wherever they cross",
-        "For layers drawn with no vertex at crossroads. It also joins bridges, unless a level field keeps them apart.",
-    )
-
-
-@dataclass(frozen=True)
-class NetworkOptions(Options):
-    """What counts as a street and as a junction. A model keeps these."""
-
-    streets: str = setting(
-        "Drivable",
-        "Streets that count",
-        "Applies to layers with OpenStreetMap's 'highway' field or Geofabrik's 'fclass'. Other layers are used whole.",
-        choices=("Drivable", "Walkable", "All"),
-        main=True,
-    )
-    merge: float = setting(
-        0.0,
-        "Merge junctions within, in metres",
-        "Junctions joined by a street this short become one, so that a roundabout or a dual carriageway's crossing "
-        "counts once. 20 to 30 suits most cities; 0 merges none.",
-        least=0,
-        most=200,
-    )
-
-
-def _radius() -> Any:
-    return setting(
-        500.0, "Ego-graph radius, in metres", "A junction's ego-graph is all within this distance by street.", least=1
-    )
-
-
-@dataclass(frozen=True)
-class CentralityOptions(Options):
-    centrality: str = setting(
-        "Hops",
-        "Measure paths in",
-        "For closeness and betweenness: the number of segments, as in the paper, or their length.",
-        choices=("Hops", "Metres"),
-    )
-    exact_up_to: int = setting(
-        30_000,
-        "Exact city-wide centrality up to",
-        "In a network of more connected junctions than this, it is estimated from 2,000 of them.",
-        least=2000,
-    )
-
-
-@dataclass(frozen=True)
-class MetricsOptions(Options):
-    network: NetworkOptions = NetworkOptions()
-    radius: float = _radius()
-    paths: CentralityOptions = CentralityOptions()
-    joining: JoiningOptions = JoiningOptions()
+from .networkoptions import CentralityOptions, JoiningOptions, NetworkOptions, radius_setting
 
 
 @dataclass(frozen=True)
 class EgoOptions(Options):
-    radius: float = _radius()
+    radius: float = radius_setting()
     least_size: int = setting(
         8, "Least junctions in an ego-graph", "A junction with a smaller ego-graph gets no embedding.", least=2
     )

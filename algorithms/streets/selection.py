@@ -9,7 +9,7 @@ import numpy as np
 
 from ..runtime.feedback import InputError, log
 from ..tables.data import Features
-from .options import CLASS_FIELDS, TAG_FIELDS
+from .networkoptions import OSM_CLASS_FIELDS, TAG_FIELDS
 
 ROADS = {
     *("motorway", "trunk", "primary", "secondary", "tertiary", "unclassified", "residential", "living_street", "road"),
@@ -49,7 +49,7 @@ def _words(value: str) -> set[str]:
 def select_streets(features: Features, streets: str) -> np.ndarray:
     """Whether each line counts as one of the `streets` asked for."""
     known = ROADS | PATHS | {"cycleway"}
-    field = next((f for f in CLASS_FIELDS if any(_words(v) & known for v in set(features.text.get(f, [])))), None)
+    field = next((f for f in OSM_CLASS_FIELDS if any(_words(v) & known for v in set(features.text.get(f, [])))), None)
     if streets == "All" or field is None:
         return np.ones(len(features), bool)
     values = features.text[field]

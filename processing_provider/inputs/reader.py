@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from ...algorithms.graphs.options import ID, Edges
 from ...algorithms.runtime.feedback import InputError, listed
-from ...algorithms.streets import options as street_options
+from ...algorithms.streets import networkoptions as street_options
 from ...algorithms.tables.data import Features
 from ...algorithms.tables.numerals import NumberOptions
 from ..outputs.files import check_width

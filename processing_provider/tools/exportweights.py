@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...algorithms.graphs.options import GraphOptions
-from ...algorithms.streets.options import NetworkOptions
+from ...algorithms.streets.networkoptions import NetworkOptions
 from .. import parameters as declare
 from ..engine.session import Engine
 from ..inputs.reader import Reader

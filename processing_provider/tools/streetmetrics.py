@@ -3,7 +3,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ...algorithms.streets.options import MetricsOptions
+from ...algorithms.streets.networkoptions import MetricsOptions
 from .. import parameters as declare
 from ..inputs.reader import Reader
 from ..inputs.request import Request

@@ -14,7 +14,7 @@ from spatial_gnn.algorithms.jobs.exportweights import export_streets
 from spatial_gnn.algorithms.reports.streets import correlations
 from spatial_gnn.algorithms.runtime.about import ROOT
 from spatial_gnn.algorithms.streets.model import StreetModel
-from spatial_gnn.algorithms.streets.options import ONE_WAY
+from spatial_gnn.algorithms.streets.networkoptions import ONE_WAY
 from spatial_gnn.benchmarks import gae_recipe
 from spatial_gnn.benchmarks.layers import read
 
