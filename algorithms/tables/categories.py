@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,11 @@ from ..runtime.feedback import InputError
 from .data import Features
 
 MOST_CLASSES = 2000
+
+
+def natural_order(names: Iterable[str]) -> list[str]:
+    """Sorted so that 2 comes before 10."""
+    return sorted(names, key=lambda name: (re.sub(r"\d+", lambda run: run[0].zfill(12), name), name))
 
 
 @dataclass(frozen=True)
@@ -23,7 +29,7 @@ class Classes:
     @classmethod
     def of(cls, features: Features, field: str, rows: np.ndarray) -> Classes:
         values = [features.text[field][row] for row in rows.tolist()]
-        names = sorted(set(values) - {""}, key=lambda name: re.sub(r"\d+", lambda run: run[0].zfill(12), name))
+        names = natural_order(set(values) - {""})
         if not names or len(names) > MOST_CLASSES:
             raise InputError(
                 f"Field '{field}' has {len(names):,} different values, and a class field needs 1 to {MOST_CLASSES:,}. "
