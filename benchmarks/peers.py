@@ -14,7 +14,6 @@ import numpy as np
 import osmnx as ox
 import pygeoda
 import torch
-import torch_geometric.nn as pyg
 from sklearn.cluster import KMeans
 
 from .. import algorithms as sg
@@ -23,7 +22,6 @@ from ..algorithms.geodemographics.methods import sfcm
 from ..algorithms.graphs.build import build
 from ..algorithms.graphs.places import Places
 from ..algorithms.graphs.study import Study
-from ..algorithms.learning import layers
 from ..algorithms.learning.kmeans import kmeans, squared_distances
 from ..algorithms.streets.centrality import centrality, simple_graph
 from ..algorithms.streets.egos import ego_graphs
@@ -38,7 +36,6 @@ from .measure import ratio, seconds, table
 
 Case = tuple[str, Callable[[], object], str, float]
 """The work, our way of doing it, the peer, and the peer's seconds."""
-CPU = torch.device("cpu")
 
 
 def _graphs() -> Iterator[Case]:
@@ -85,20 +82,6 @@ def _classes() -> Iterator[Case]:
         joins,
     )
 
-    values, index, around = torch.randn(len(z), 60), sg.to_pyg(graph).edge_index, layers.Neighbourhood(graph, CPU)
-    lengths, gine, gin = torch.rand(index.shape[1], 1), layers.GINE(60, 60), layers.GIN(60, 60)
-    gat, gcn, sage = layers.GAT(60, 60, 2, concat=True), layers.GCN(60, 60), layers.SAGE(60, 60)
-    for name, ours, theirs, extra in (
-        ("GAT", lambda: gat(values, around.links), pyg.GATConv(60, 60, 2), ()),
-        ("GINE", lambda: gine(values, around.links, lengths), pyg.GINEConv(gine.nn, edge_dim=1), (lengths,)),
-        ("GCN", lambda: gcn(values, around), pyg.GCNConv(60, 60, cached=True), ()),
-        ("GraphSAGE", lambda: sage(values, around), pyg.SAGEConv(60, 60), ()),
-        ("GIN", lambda: gin(values, around), pyg.GINConv(gine.nn), ()),
-    ):
-        with torch.no_grad():
-            peer = seconds(lambda layer=theirs, extra=extra: layer(values, index, *extra))
-        yield f"one pass of a {name} layer over London", torch.no_grad()(ours), "PyG's layer", peer
-
 
 def _streets() -> Iterator[Case]:
     city, xml = read(reference("columbus"), text=["highway"]), scratch() / "columbus.osm"
@@ -114,7 +97,7 @@ def _streets() -> Iterator[Case]:
         StreetModel.load(),
         gae_recipe.Encoder(),
     )
-    everyone, ours, design = np.arange(len(network)), model.encoder(CPU), model.design
+    everyone, ours, design = np.arange(len(network)), model.encoder(torch.device("cpu")), model.design
     loop = seconds(lambda: gae_recipe.embed(graph, encoder, list(graph)), 1)
     yield (
         "embedding every junction",

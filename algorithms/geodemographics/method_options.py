@@ -47,7 +47,7 @@ class NagaeOptions(Options):
     gat_layers: int = setting(2, "NAGAE: attention layers", "Each looks one neighbour further.", least=1, most=12)
     heads: int = setting(2, "NAGAE: attention heads", "The paper tried 2, 4 and 8.", least=1, most=16)
     dropout: float | None = blank(float, "NAGAE: attention dropout", "Blank follows the design.", 0, 0.9)
-    last_layers: int | None = blank(int, "NAGAE: layers after attention", "Blank follows the design.", 1, 4)
+    last_layers: int | None = blank(int, "NAGAE: layers after attention", "Blank follows the design.", 1, 5)
     decoder_layers: int = setting(1, "NAGAE: decoder layers", "The paper tried 1 to 3.", least=1, most=4)
     batch_size: int | None = blank(int, "NAGAE: batch size", "Blank is 512 areas, or the paper's 1,024.", 16, 65536)
     epochs: int = setting(5000, "NAGAE: most epochs", "For the Paper schedule.", least=1, most=10**6)

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -29,12 +30,28 @@ class Schedule:
     patience: int | None = None
     clip: float | None = None
     decay: float = 0.01
+    extra: int = 0
+    """So many of the first epochs have one step more."""
 
-    def rate_at(self, step: int) -> float:
+    @classmethod
+    def of(cls, total: int, epochs: int, rate: float, **settings: Any) -> Schedule:
+        """Exactly `total` steps, shared among at most so many `epochs`."""
+        steps, extra = divmod(total, min(epochs, total))
+        return cls(min(epochs, total), steps, rate, extra=extra, **settings)
+
+    @property
+    def total(self) -> int:
+        return self.epochs * self.steps + self.extra
+
+    def steps_in(self, epoch: int) -> range:
+        return range(*(count * self.steps + min(count, self.extra) for count in (epoch, epoch + 1)))
+
+    def share_at(self, step: int) -> float:
+        """The learning rate at a step, as a share of `rate`."""
         if not self.cycle:
-            return self.rate
-        done = (step + 0.5) / (self.epochs * self.steps)
-        return self.rate * min(done / 0.1, (1 - done) / 0.9)
+            return 1.0
+        done = (step + 0.5) / self.total
+        return min(done / 0.1, (1 - done) / 0.9)
 
 
 def train(
@@ -52,6 +69,7 @@ def train(
     """
     parameters = [values for values in network.parameters() if values.requires_grad]
     stepper = optimiser(parameters, lr=schedule.rate, weight_decay=schedule.decay)
+    rates = [group["lr"] for group in stepper.param_groups]
     curve: list[float] = []
     best, best_epoch, best_state = math.inf, 0, None
 
@@ -69,21 +87,22 @@ def train(
     for epoch in range(schedule.epochs):
         network.train()
         total = parameters[0].new_zeros(())  # summed on the device, which is then waited for once an epoch
-        for step in range(epoch * schedule.steps, (epoch + 1) * schedule.steps):
+        for step in (steps := schedule.steps_in(epoch)):
             loss = next(losses)
             stepper.zero_grad()
             loss.backward()
             if schedule.clip:
                 torch.nn.utils.clip_grad_norm_(parameters, schedule.clip)
-            stepper.param_groups[0]["lr"] = schedule.rate_at(step)
+            for group, rate in zip(stepper.param_groups, rates):
+                group["lr"] = rate * schedule.share_at(step)
             stepper.step()
             total += loss.detach()
-        curve.append(total.item() / schedule.steps)
+        curve.append(total.item() / len(steps))
         if not math.isfinite(curve[-1]):
             raise InputError("Training diverged: the loss is no longer a number. Lower LEARNING_RATE.")
         progress((epoch + 1) / schedule.epochs)
         if not quiet and (epoch + 1) % min(max(schedule.epochs // 5, 1), 100) == 0:
-            log.info(f"Step {(epoch + 1) * schedule.steps:,}: loss {curve[-1]:.4f}")
+            log.info(f"Step {steps.stop:,}: loss {curve[-1]:.4f}")
         if schedule.patience is not None:
             judge(epoch)
             if epoch - best_epoch >= schedule.patience:

@@ -8,56 +8,80 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch_geometric.nn import GATConv, GCNConv, GINConv, SAGEConv
 
 from ..graphs.graph import AMPLE_NEIGHBOURS, Graph
 from ..learning.device import run_on, tensor
-from ..learning.layers import GAT, GCN, GIN, SAGE, Neighbourhood
+from ..learning.layers import Links, Neighbourhood, WeightedLinks
 from ..learning.loop import Schedule, train
 from ..learning.weights import restore, weights_of
 from ..runtime.limits import require_memory
 from .options import PredictOptions
 
 ACTIVATIONS = {"ReLU": nn.ReLU, "ELU": nn.ELU, "Tanh": nn.Tanh, "None": nn.Identity}
-LINEAR_STEPS, LINEAR_RATE = 600, 0.05
+WIDTH, DROPOUT = 64, 0.2
+EPOCHS, RATE = 200, 0.01
+LINEAR_EPOCHS, LINEAR_RATE = 600, 0.05
+"""What blank settings stand for, where the network is trained to the end on all rows."""
 STEPS_BETWEEN_CHECKS = 5
 HEADS = 2
 
 
-class Attention(GAT):
-    def __init__(self, inputs: int, width: int) -> None:
-        heads = 1 if width % HEADS else HEADS
-        super().__init__(inputs, width // heads, heads, concat=True)
-
-    def forward(self, values: Tensor, around: Neighbourhood) -> Tensor:  # type: ignore[override]
-        return super().forward(values, around.links)
+def _gcn(inputs: int, width: int) -> GCNConv:
+    """X' = Â X W + b, where Â is the normalised A + I (Kipf & Welling 2017)."""
+    return GCNConv(inputs, width, normalize=False)
 
 
-LAYERS: dict[str, Callable[[int, int], nn.Module]] = {"GCN": GCN, "GraphSAGE": SAGE, "GAT": Attention, "GIN": GIN}
+def _graphsage(inputs: int, width: int) -> SAGEConv:
+    """x'_i = W x_i + V mean_j x_j + b (Hamilton et al. 2017). The links' weights make the sum a mean."""
+    return SAGEConv(inputs, width, aggr="sum")
+
+
+def _gat(inputs: int, width: int) -> GATConv:
+    """x'_i = Σ_j a_ij W x_j for each head, over i and its neighbours, with learnt a_ij (Veličković et al. 2018)."""
+    heads = 1 if width % HEADS else HEADS
+    return GATConv(inputs, width // heads, heads)
+
+
+def _gin(inputs: int, width: int) -> GINConv:
+    """x'_i = MLP((1 + ε) x_i + Σ_j x_j), with ε learnt (Xu et al. 2019)."""
+    return GINConv(nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, width)), train_eps=True)
+
+
+LAYERS = {"GCN": _gcn, "GraphSAGE": _graphsage, "GAT": _gat, "GIN": _gin}
 
 
 class Network(nn.Module):
-    """Graph layers, each with its activation, then a linear output. A lone layer is itself the output."""
+    """Graph layers, each with its activation and dropout, then a linear output.
+
+    A lone layer with no activation or width of its own is itself the output, and any dropout falls on its inputs.
+    """
 
     def __init__(self, variables: int, outputs: int, options: PredictOptions) -> None:
         super().__init__()
-        design, layer = options.network, LAYERS[options.method]
-        self.deep, self.dropout = design.layers > 1, design.dropout
+        design, layer, deep = options.network, LAYERS[options.method], options.network.layers > 1
+        activation = ("ReLU" if deep else "None") if design.activation == "Auto" else design.activation
         # GIN's layer has a hidden layer of its own, which needs some width.
-        direct = not self.deep and layer is not GIN
-        width = outputs if direct else design.width
+        self.direct = not deep and activation == "None" and design.width is None and options.method != "GIN"
+        self.dropout = DROPOUT * deep if design.dropout is None else design.dropout
+        width = outputs if self.direct else design.width or WIDTH
         self.layers = nn.ModuleList(layer(width if depth else variables, width) for depth in range(design.layers))
-        self.activation = ACTIVATIONS[design.activation if self.deep else "None"]()
-        self.out = nn.Identity() if direct else nn.Linear(width, outputs)
+        self.activation = ACTIVATIONS[activation]()
+        self.out = nn.Identity() if self.direct else nn.Linear(width, outputs)
         for values in self.out.parameters():
             nn.init.zeros_(values)  # so that training starts from the linear model's predictions
 
-    def forward(self, values: Tensor, around: Neighbourhood) -> tuple[Tensor, Tensor]:
+    def forward(self, values: Tensor, links: Links | WeightedLinks) -> tuple[Tensor, Tensor]:
         """The outputs, and the last hidden layer."""
+        if self.direct:
+            values = links(self.layers[0], self._drop(values))
+            return values, values
         for layer in self.layers:
-            values = self.activation(layer(values, around))
-            if self.training and self.deep and self.dropout:
-                values = values * _mask(values, self.dropout)
+            values = self._drop(self.activation(links(layer, values)))
         return self.out(values), values
+
+    def _drop(self, values: Tensor) -> Tensor:
+        return values * _mask(values, self.dropout) if self.training and self.dropout else values
 
 
 def _mask(values: Tensor, share: float) -> Tensor:
@@ -66,15 +90,17 @@ def _mask(values: Tensor, share: float) -> Tensor:
     return pool.index_select(0, torch.randint(len(pool), (len(values),), device=values.device))
 
 
-def _around(graph: Graph, options: PredictOptions, device: torch.device) -> Neighbourhood:
+def _links(graph: Graph, options: PredictOptions, device: torch.device) -> Links | WeightedLinks:
     if options.method == "GIN":  # sums of like size, however dense the graph or heavy its weights
         graph = Graph(graph.starts, graph.targets, graph.weights * 2 * len(graph) / max(graph.weights.sum(), 1e-30))
-    return Neighbourhood(graph, device, symmetric=options.network.normalisation == "Symmetric")
+    around = Neighbourhood(graph, device, symmetric=options.network.normalisation == "Symmetric")
+    form = {"GCN": "convolution", "GraphSAGE": "mean", "GAT": "attention", "GIN": "total"}[options.method]
+    return getattr(around, form)
 
 
 def _work(scaled: np.ndarray, options: PredictOptions) -> float:
-    design = options.network
-    return 2.0 * len(scaled) * design.width * (scaled.shape[1] + design.width * (design.layers - 1))
+    width = options.network.width or WIDTH
+    return 2.0 * len(scaled) * width * (scaled.shape[1] + width * (options.network.layers - 1))
 
 
 def fit_network(
@@ -95,23 +121,26 @@ def fit_network(
     design = options.network
     if options.method == "GAT":
         graph = graph.thinned(AMPLE_NEIGHBOURS)
-    size = 4.0 * design.layers * design.width * (12 * len(graph) + 3 * len(graph.targets) * (options.method == "GAT"))
+    rows_held = 12 * len(graph) + 3 * len(graph.targets) * (options.method == "GAT")
+    size = 4.0 * design.layers * (design.width or WIDTH) * rows_held
     require_memory(size, "This network", "Use a smaller WIDTH or fewer LAYERS.")
     if len(stopping):
-        checks, patience = design.epochs // STEPS_BETWEEN_CHECKS, -(-design.patience // STEPS_BETWEEN_CHECKS)
-        schedule = Schedule(checks, STEPS_BETWEEN_CHECKS, design.learning_rate, patience=patience, decay=0.5)
+        patience = -(-design.patience // STEPS_BETWEEN_CHECKS)
+        steps, rate = design.epochs or EPOCHS, design.learning_rate or RATE
+        schedule = Schedule.of(steps, steps // STEPS_BETWEEN_CHECKS, rate, patience=patience, decay=0.5)
     else:
-        schedule = Schedule(20, max(design.epochs, LINEAR_STEPS) // 20, max(design.learning_rate, LINEAR_RATE), decay=0)
+        steps, rate = design.epochs or LINEAR_EPOCHS, design.learning_rate or LINEAR_RATE
+        schedule = Schedule.of(steps, 20, rate, decay=0)
 
     def learn(device: torch.device) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        network, around = Network(scaled.shape[1], base.shape[1], options).to(device), _around(graph, options, device)
+        network, links = Network(scaled.shape[1], base.shape[1], options).to(device), _links(graph, options, device)
         values = tensor(scaled, device)
 
         def loss_on(chosen: np.ndarray) -> Callable[[], Tensor]:
             index, start, wanted = (tensor(part, device) for part in (chosen, base[chosen], target[chosen]))
 
             def loss() -> Tensor:
-                outputs = network(values, around)[0].index_select(0, index) + start
+                outputs = network(values, links)[0].index_select(0, index) + start
                 if wanted.is_floating_point():
                     return functional.mse_loss(outputs[:, 0], wanted)
                 return functional.cross_entropy(outputs, wanted)
@@ -127,7 +156,7 @@ def fit_network(
         curve = train(network, losses(), schedule, score=lambda: held().item(), quiet=quiet)
         return weights_of(network), np.repeat(curve, schedule.steps)
 
-    work = 3 * design.epochs * _work(scaled, options)
+    work = 3 * steps * _work(scaled, options)
     return run_on(options.learning.device, work, learn, seed=options.learning.seed)
 
 
@@ -136,13 +165,13 @@ def network_runner(
 ) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
     """A function from scaled values to the outputs and the last hidden layer. One pass is quickest on the CPU."""
     device = torch.device("cpu")
-    network, around = (
+    network, links = (
         restore(lambda: Network(variables, outputs, options), weights, device),
-        _around(graph, options, device),
+        _links(graph, options, device),
     )
 
     def run(scaled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        results, hidden = network(tensor(scaled, device), around)
+        results, hidden = network(tensor(scaled, device), links)
         return results.numpy(), hidden.numpy()
 
     return run

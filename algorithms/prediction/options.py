@@ -16,16 +16,32 @@ class ArchitectureOptions(Options):
     layers: int = setting(
         2,
         "Network: layers",
-        "How many links away an area can see. A network of one layer is linear, and is trained to the end on all rows.",
+        "How many links away an area can see. With the other settings left blank, a network of one layer is linear, "
+        "and is trained to the end on all rows.",
         least=1,
         most=8,
     )
-    width: int = setting(64, "Network: width", "The values in each hidden layer.", least=2, most=1024)
-    activation: str = setting(
-        "ReLU", "Network: activation", "Applied after each hidden layer.", choices=("ReLU", "ELU", "Tanh", "None")
+    width: int | None = setting(
+        None,
+        "Network: width",
+        "The number of values in each hidden layer. Blank is 64, but a lone layer then gives the prediction directly.",
+        kind=int,
+        least=2,
+        most=1024,
     )
-    dropout: float = setting(
-        0.2, "Network: dropout", "The share of hidden values dropped in training.", least=0, most=0.9
+    activation: str = setting(
+        "Auto",
+        "Network: activation",
+        "The function that follows each hidden layer. Auto is ReLU, or none for a network of one layer.",
+        choices=("Auto", "ReLU", "ELU", "Tanh", "None"),
+    )
+    dropout: float | None = setting(
+        None,
+        "Network: dropout",
+        "The share of values that are hidden at random in training. Blank is 0.2, or 0 for a network of one layer.",
+        kind=float,
+        least=0,
+        most=0.9,
     )
     normalisation: str = setting(
         "Symmetric",
@@ -33,11 +49,25 @@ class ArchitectureOptions(Options):
         "Symmetric is Kipf and Welling's; Row takes the mean. Both include the area itself.",
         choices=("Symmetric", "Row"),
     )
-    epochs: int = setting(200, "Network: most epochs", "Each is one step on the whole layer.", least=10, most=10**6)
+    epochs: int | None = setting(
+        None,
+        "Network: most epochs",
+        "Each is one step on the whole layer. Blank is 200, or 600 for a network of one layer.",
+        kind=int,
+        least=10,
+        most=10**6,
+    )
     patience: int = setting(
         20, "Network: patience", "Training stops after so many epochs with no gain on blocks kept back.", least=1
     )
-    learning_rate: float = setting(0.01, "Network: learning rate", "The size of a step.", least=1e-6, most=1)
+    learning_rate: float | None = setting(
+        None,
+        "Network: learning rate",
+        "The size of a step. Blank is 0.01, or 0.05 for a network of one layer.",
+        kind=float,
+        least=1e-6,
+        most=1,
+    )
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from ..learning.device import tensor
-from ..learning.layers import Links
 from .egos import Egos
 from .encoder import Batch, Round
 from .inputs import Inputs
@@ -29,8 +28,7 @@ class Corpus:
         segments = np.concatenate([inputs.segments[egos.segments] for inputs, egos in cities])
         self._junctions = tensor(np.concatenate([inputs.junctions[egos.junctions] for inputs, egos in cities]), device)
         self._segments = tensor(np.repeat(segments, 2, axis=0)[kept], device)
-        self._sources = tensor(egos.pairs.ravel()[kept], device)
-        self._targets = tensor(egos.pairs[:, ::-1].ravel()[kept], device)
+        self._edge_index = tensor(np.stack([egos.pairs[:, ::-1].ravel()[kept], egos.pairs.ravel()[kept]]), device)
 
     def _each(self, values: np.ndarray, counts: np.ndarray) -> Tensor:
         repeats = tensor(counts, self.device)
@@ -47,9 +45,9 @@ class Corpus:
         sizes, counts = self._sizes[order], self._counts[order]
         firsts, cuts = np.cumsum(sizes) - sizes, np.arange(0, len(sizes), size)
         shifts = self._each(firsts - np.repeat(firsts[cuts], size)[: len(sizes)], counts)
-        sources, targets, segments = (v.index_select(0, links) for v in (self._sources, self._targets, self._segments))
         junctions = self._junctions.index_select(0, members).split(np.add.reduceat(sizes, cuts).tolist())
         lengths = np.add.reduceat(counts, cuts).tolist()
-        per_link = (values.split(lengths) for values in (sources + shifts, targets + shifts, segments))
-        for values, source, target, segment in zip(junctions, *per_link):
-            yield Batch(values, [Round(Links(source, target), segment)] * self._layers)
+        edge_index = torch.stack([row.index_select(0, links) for row in self._edge_index]) + shifts
+        segments = self._segments.index_select(0, links)
+        for values, ends, inputs in zip(junctions, edge_index.split(lengths, dim=1), segments.split(lengths)):
+            yield Batch(values, [Round(ends, inputs)] * self._layers)

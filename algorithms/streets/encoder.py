@@ -8,17 +8,17 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch_geometric.nn import GINEConv
 
-from ..learning.layers import GINE, Links
 from .inputs import ANGLE_INPUTS
 from .options import EncoderOptions
 
 
 @dataclass(frozen=True)
 class Round:
-    """What one layer reads: links, their segments' inputs, and which rows to update, if not all."""
+    """What one layer reads: links, their segments' inputs, and the rows that receive, if not all do."""
 
-    links: Links
+    edge_index: Tensor
     segments: Tensor
     own: Tensor | None = None
 
@@ -34,6 +34,9 @@ class Batch:
 class Encoder(nn.Module):
     """GINE layers, each followed by ReLU; then Linear and tanh. The decoder is the inner product.
 
+    A GINE layer (Hu et al. 2020) gives x'_i = MLP(x_i + Σ_j ReLU(x_j + Linear(e_ij))), where e_ij is the segment's
+    inputs and the MLP is Linear, ReLU, Linear.
+
     The paper's first layer adds a street count and a length into one number. Further inputs need more room, so with
     any of them a linear layer first widens the junctions'.
     """
@@ -43,21 +46,24 @@ class Encoder(nn.Module):
         width, junctions, segments = options.width, 1 + ANGLE_INPUTS * options.angles, 1 + options.circuity + fields
         self.extended = junctions + segments > 2
         self.widen = nn.Linear(junctions, width) if self.extended else nn.Identity()
+        inputs = [width if self.extended else 1] + [width] * (options.gine_layers - 1)
         self.layers = nn.ModuleList(
-            GINE(width if depth or self.extended else 1, width, segments) for depth in range(options.gine_layers)
+            GINEConv(nn.Sequential(nn.Linear(size, width), nn.ReLU(), nn.Linear(width, width)), edge_dim=segments)
+            for size in inputs
         )
         self.out = nn.Linear(width, options.dimensions)
 
     def forward(self, batch: Batch) -> Tensor:
         values = self.widen(batch.junctions)
         for layer, read in zip(self.layers, batch.rounds):
-            values = layer(values, read.links, read.segments, read.own).relu_()
+            receivers = values if read.own is None else values.index_select(0, read.own)
+            values = layer((values, receivers), read.edge_index, read.segments).relu_()
         return self.out(values).tanh()
 
 
-def link_logits(embeddings: Tensor, links: Links, negatives: int = 1) -> tuple[Tensor, Tensor]:
+def link_logits(embeddings: Tensor, edge_index: Tensor, negatives: int = 1) -> tuple[Tensor, Tensor]:
     """The decoder's logits for the real links, and for random pairs drawn across the batch."""
-    real = (embeddings.index_select(0, links.sources) * embeddings.index_select(0, links.targets)).sum(dim=1)
+    real = (embeddings.index_select(0, edge_index[0]) * embeddings.index_select(0, edge_index[1])).sum(dim=1)
     others = torch.randint(len(embeddings), (negatives * len(embeddings),), device=embeddings.device)
     random = (embeddings.index_select(0, others).view(negatives, *embeddings.shape) * embeddings).sum(dim=2)
     return real, random.view(-1)
@@ -72,7 +78,7 @@ def described(batch: Batch) -> Tensor:
     """Each junction's inputs, whether it is a dead end, and the mean inputs of its segments."""
     junctions, read = batch.junctions, batch.rounds[0]
     counted = functional.pad(read.segments, (1, 0), value=1)
-    sums = counted.new_zeros(len(junctions), counted.shape[1]).index_add_(0, read.links.sources, counted)
+    sums = counted.new_zeros(len(junctions), counted.shape[1]).index_add_(0, read.edge_index[1], counted)
     return torch.cat([junctions, junctions[:, :1] == 0, sums[:, 1:] / sums[:, :1].clamp(min=1)], dim=1)
 
 

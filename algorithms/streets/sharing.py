@@ -13,7 +13,6 @@ import torch
 
 from ..graphs.pieces import first_equal
 from ..learning.device import tensor
-from ..learning.layers import Links
 from ..runtime.threads import in_parallel
 from .egos import Egos
 from .encoder import Batch, Encoder, Round
@@ -51,12 +50,12 @@ def _number(firsts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _links(
     firsts: np.ndarray, cases: np.ndarray, last: np.ndarray, ends: np.ndarray, segments: np.ndarray
 ) -> np.ndarray:
-    """The links of each case's first member, as rows: its case, the last layer's at the far end, and the segment."""
+    """The links of each case's first member, as rows: the far end's last case, its own case, and the segment."""
     found, count = np.empty((3, 2 * len(ends) + 1), np.int64), 0
     for link in range(len(ends)):
         for side in range(2 - (ends[link, 0] == ends[link, 1])):  # a loop is one link
             near, far = ends[link, side], ends[link, 1 - side]
-            found[0, count], found[1, count], found[2, count] = cases[near], last[far], segments[link]
+            found[0, count], found[1, count], found[2, count] = last[far], cases[near], segments[link]
             count += firsts[near] == near
     return found[:, :count].copy()
 
@@ -69,9 +68,8 @@ def _share(egos: Egos, inputs: Inputs, layers: int, device: torch.device) -> tup
     for _ in range(layers):
         last, firsts = cases, first_equal(cases, _signatures(cases, ends, egos.segments))
         cases, leaders = _number(firsts)
-        sources, targets, segments = _links(firsts, cases, last, ends, egos.segments)
-        links = Links(tensor(sources, device), tensor(targets, device))
-        rounds.append(Round(links, tensor(inputs.segments[segments], device), tensor(last[leaders], device)))
+        links = _links(firsts, cases, last, ends, egos.segments)
+        rounds.append(Round(*(tensor(part, device) for part in (links[:2], inputs.segments[links[2]], last[leaders]))))
     return Batch(tensor(junctions, device), rounds), cases
 
 

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from sklearn import metrics
 from torch import Tensor, nn
+from torch_geometric.nn import GINEConv
 
 from ..learning.loop import Schedule, train
 from ..learning.soap import Soap
@@ -31,33 +33,42 @@ class Scores:
     precision: float
 
 
+def _standardise(layer: nn.Linear, values: Tensor, spread: float = 1.0) -> Tensor:
+    """Scale the layer's weights so that its outputs for `values` have that spread. Returns them, with no bias."""
+    layer.weight.div_(((values @ layer.weight.T).std(dim=0).mean() / spread).nan_to_num().clamp(min=0.01))
+    return values @ layer.weight.T
+
+
+def _start_hidden(layer: nn.Linear, values: Tensor) -> Tensor:
+    """Standardise the layer, put each unit's zero at a random one of `values`, and return its outputs."""
+    outputs = _standardise(layer, values)
+    rows = torch.randint(len(outputs), (1, layer.out_features), device=outputs.device)
+    layer.bias.copy_(-outputs.gather(0, rows)[0])
+    return outputs + layer.bias
+
+
 @torch.no_grad()
 def _initialise(encoder: Encoder, batch: Batch) -> None:
-    """Scale each layer to the data, with each unit's bend at a value that occurs.
+    """Pass a batch through the layers in turn, scaling each to what reaches it.
 
     The first layer sees a single number, so from random weights most of its units start dead or linear, and seeds
     end in different, often poor, optima.
     """
-
-    def fit(layer: nn.Linear, inputs: tuple[Tensor], outputs: Tensor) -> Tensor:
-        last = layer is encoder.out
-        layer.weight.div_((outputs.std(dim=0).mean() * (2 if last else 1)).nan_to_num().clamp(min=0.01))
-        outputs = inputs[0] @ layer.weight.T
-        rows = torch.randint(len(outputs), (1, layer.out_features), device=outputs.device)
-        layer.bias.copy_(-(outputs.mean(dim=0) if last else outputs.gather(0, rows)[0]))
-        return outputs + layer.bias
-
-    # The first layer adds lengths and street counts into one number, where each blurs the other, and seeds settle
-    # on different mixes. Holding it to the counts, and leaving lengths to the later layers, makes them agree.
-    if not encoder.extended:
+    values = batch.junctions
+    if isinstance(encoder.widen, nn.Linear):
+        values = _start_hidden(encoder.widen, values)
+    else:
+        # The first layer adds lengths and street counts into one number, where each blurs the other, and seeds settle
+        # on different mixes. Holding it to the counts, and leaving lengths to the later layers, makes them agree.
         alone = len(encoder.layers) == 1
         mix = encoder.get_submodule("layers.0.lin").requires_grad_(alone)
         mix.load_state_dict({"weight": torch.full((1, 1), float(alone)), "bias": torch.full((1,), 0.1)})
-    linear = [layer for name, layer in encoder.named_modules() if isinstance(layer, nn.Linear) and "lin" not in name]
-    hooks = [layer.register_forward_hook(fit) for layer in linear]
-    encoder(batch)
-    for hook in hooks:
-        hook.remove()
+    layer: GINEConv
+    for layer, read in zip(encoder.layers, batch.rounds):
+        summed = values + layer.propagate(read.edge_index, x=(values, values), edge_attr=read.segments, size=None)
+        first, _, second = layer.nn
+        values = _start_hidden(second, _start_hidden(first, summed).relu()).relu()
+    encoder.out.bias.copy_(-_standardise(encoder.out, values, spread=0.5).mean(dim=0))
 
 
 def fit_encoder(encoder: Encoder, corpus: Corpus, cities: list[np.ndarray], steps: int, seed: int) -> np.ndarray:
@@ -78,12 +89,11 @@ def fit_encoder(encoder: Encoder, corpus: Corpus, cities: list[np.ndarray], step
         while True:
             for batch in corpus.batches(size, draw(size * PASS_STEPS)):
                 embeddings = encoder(batch)
-                loss = link_loss(*link_logits(embeddings, batch.rounds[0].links, NEGATIVES))
+                loss = link_loss(*link_logits(embeddings, batch.rounds[0].edge_index, NEGATIVES))
                 yield loss + decoder(embeddings, batch) if decoder else loss
 
-    epochs = min(steps // 10, 50)
     rate = PEAK_RATE * min(64 / encoder.out.in_features, 1) ** 0.5
-    schedule = Schedule(epochs, steps // epochs, rate, clip=1.0)
+    schedule = Schedule.of(steps, min(steps // 10, 50), rate, clip=1.0)
     return train(nn.ModuleList([encoder, decoder]) if decoder else encoder, losses(), schedule, optimiser=Soap)
 
 
@@ -92,17 +102,18 @@ def score(encoder: Encoder, corpus: Corpus, egos: np.ndarray) -> Scores:
     """Scores over shuffled batches of `egos`, against uniform random pairs. The draws are the same every time."""
     torch.manual_seed(0)
     batches = corpus.batches(BATCH_SIZE, np.random.default_rng(0).permutation(egos))
-    logits = [link_logits(encoder(batch), batch.rounds[0].links, NEGATIVES) for batch in batches]
+    logits = [link_logits(encoder(batch), batch.rounds[0].edge_index, NEGATIVES) for batch in batches]
     loss = torch.stack([link_loss(*pair) for pair in logits]).mean().item()
-    real, random = (np.sort(torch.cat(side).cpu().numpy()) for side in zip(*logits))
+    real, random = (torch.cat(side).cpu().numpy() for side in zip(*logits))
     return Scores(loss, *ranking_scores(real, random))
 
 
 def ranking_scores(real: np.ndarray, random: np.ndarray) -> tuple[float, float]:
-    """AUC and average precision from sorted scores, as if there were as many random pairs as real links."""
-    below, not_above = np.array([np.searchsorted(random, real), np.searchsorted(random, real, "right")]) / len(random)
-    found = 1 - np.searchsorted(real, real) / len(real)
-    return float((below + not_above).mean() / 2), float((found / (found + 1 - below)).mean())
+    """AUC and average precision, weighted as if there were as many random pairs as real links."""
+    counts = [len(real), len(random)]
+    truth, logits = np.repeat([1, 0], counts), np.concatenate([real, random])
+    precision = metrics.average_precision_score(truth, logits, sample_weight=np.repeat(np.divide(1, counts), counts))
+    return float(metrics.roc_auc_score(truth, logits)), float(precision)
 
 
 @torch.no_grad()

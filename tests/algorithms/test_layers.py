@@ -1,27 +1,27 @@
-"""Each hand-written layer gives PyTorch Geometric's values and gradients."""
+"""However a graph reaches a PyTorch Geometric layer, the values and gradients are those of a plain `edge_index`."""
+
+import types
 
 import numpy as np
 import pytest
 import torch
 import torch_geometric.nn as pyg
+from hypothesis import given
+from hypothesis import strategies as st
 
 from spatial_gnn import algorithms as sg
 from spatial_gnn.algorithms.graphs.lag import lag
 from spatial_gnn.algorithms.learning import layers
+from spatial_gnn.algorithms.learning.loop import Schedule, train
 
 CPU = torch.device("cpu")
-
-
-@pytest.fixture(params=[2**21, 64], ids=["whole", "chunked"])
-def graph(request, monkeypatch):
-    """Directed, with islands."""
-    monkeypatch.setattr(layers, "CHUNK_VALUES", request.param)
-    torch.manual_seed(0)
-    return sg.Graph.from_links(40, *np.random.default_rng(0).integers(37, size=(2, 150)))
+GRAPH = sg.Graph.from_links(40, *np.random.default_rng(0).integers(37, size=(2, 150)))
+"""Directed, with islands."""
+INDEX = sg.to_pyg(GRAPH).edge_index
 
 
 def agree(ours, theirs):
-    values = torch.randn(40, 5, requires_grad=True)
+    values = torch.randn(40, 5, requires_grad=True, generator=torch.Generator().manual_seed(0))
     first, second = ours(values), theirs(values)
     torch.testing.assert_close(first, second, atol=1e-5, rtol=1e-4)
     torch.testing.assert_close(
@@ -29,51 +29,60 @@ def agree(ours, theirs):
     )
 
 
+@pytest.fixture(params=["cpu", "mps"], ids=["sparse", "listed"])
+def around(request, monkeypatch):
+    """The CPU also takes the route of a device with no sparse matrices."""
+    if request.param == "cpu":
+        return layers.Neighbourhood(GRAPH, CPU)
+    monkeypatch.setattr(layers, "tensor", lambda values, _, moved=layers.tensor: moved(values, CPU))
+    return layers.Neighbourhood(GRAPH, types.SimpleNamespace(type="mps"))
+
+
+@pytest.mark.parametrize("links", [1, 16, 10**6])
 @pytest.mark.parametrize("concat", [True, False])
-def test_gat(graph, concat):
-    ours, theirs = layers.GAT(5, 4, 3, concat=concat, slope=0.02, pace=0.1), pyg.GATConv(5, 4, 3, concat, 0.02)
-    attention = torch.cat([theirs.att_dst, theirs.att_src]) / 0.1
-    ours.load_state_dict({"weight": theirs.lin.weight, "attention": attention, "bias": theirs.bias})
-    agree(lambda x: ours(x, layers.Links.of(graph, CPU)), lambda x: theirs(x, sg.to_pyg(graph).edge_index))
+def test_attention_in_blocks(links, concat, monkeypatch):
+    monkeypatch.setattr(layers, "BLOCK_LINKS", links)
+    layer = pyg.GATConv(5, 4, 3, concat)
+    agree(lambda x: layers.Links.of(GRAPH, CPU)(layer, x), lambda x: layer(x, INDEX))
 
 
-def test_gine(graph):
-    ours, lengths = layers.GINE(5, 8), torch.rand(len(graph.targets), 1)
-    theirs = pyg.GINEConv(ours.nn, edge_dim=1)
-    ours.lin.load_state_dict(theirs.lin.state_dict())
-    agree(
-        lambda x: ours(x, layers.Links.of(graph, CPU), lengths),
-        lambda x: theirs(x, sg.to_pyg(graph).edge_index, lengths),
-    )
-
-
-def test_gcn_and_its_lag(graph):
-    ours, theirs, index = layers.GCN(5, 4), pyg.GCNConv(5, 4), sg.to_pyg(graph).edge_index
+def test_gcn(around):
+    ours, theirs = pyg.GCNConv(5, 4, normalize=False), pyg.GCNConv(5, 4)
     ours.load_state_dict(theirs.state_dict())
-    agree(lambda x: ours(x, layers.Neighbourhood(graph, CPU)), lambda x: theirs(x, index))
-    values = torch.randn(40, 5)
-    looped = sg.Graph(graph.starts, graph.targets, graph.weights).normalised(include_self=True).sign()
-    assert lag(looped, theirs.lin(values).detach().numpy(), "GCN") == pytest.approx(
-        theirs(values, index).detach().numpy(), abs=1e-5
+    agree(lambda x: around.convolution(ours, x), lambda x: theirs(x, INDEX))
+
+
+def test_the_gcn_lag():
+    layer, values = pyg.GCNConv(5, 4), torch.randn(40, 5)
+    assert lag(GRAPH.normalised(include_self=True).sign(), layer.lin(values).detach().numpy(), "GCN") == pytest.approx(
+        layer(values, INDEX).detach().numpy(), abs=1e-5
     )
 
 
-def test_sage(graph):
-    ours, theirs = layers.SAGE(5, 4), pyg.SAGEConv(5, 4)
-    ours.load_state_dict(
-        {"own.weight": theirs.lin_r.weight, "own.bias": theirs.lin_l.bias, "others.weight": theirs.lin_l.weight}
-    )
-    agree(lambda x: ours(x, layers.Neighbourhood(graph, CPU)), lambda x: theirs(x, sg.to_pyg(graph).edge_index))
+def test_graphsage(around):
+    ours, theirs = pyg.SAGEConv(5, 4, aggr="sum"), pyg.SAGEConv(5, 4)
+    ours.load_state_dict(theirs.state_dict())
+    agree(lambda x: around.mean(ours, x), lambda x: theirs(x, INDEX))
 
 
-def test_pooling_sage(graph):
-    ours, theirs = layers.SAGE(5, 5, "Pooling"), pyg.SAGEConv(5, 5, aggr="max", project=True)
-    weights = {"own.weight": theirs.lin_r.weight, "own.bias": theirs.lin_l.bias, "others.weight": theirs.lin_l.weight}
-    ours.load_state_dict(weights | {"pool.weight": theirs.lin.weight, "pool.bias": theirs.lin.bias})
-    agree(lambda x: ours(x, layers.Neighbourhood(graph, CPU)), lambda x: theirs(x, sg.to_pyg(graph).edge_index))
+def test_pooling(around):
+    layer = pyg.SAGEConv(5, 4, aggr="max")
+    agree(lambda x: around.maximum(layer, x.exp(), x), lambda x: layer((x.exp(), x), INDEX))
 
 
-def test_gin(graph):
-    ours = layers.GIN(5, 4)
-    theirs = pyg.GINConv(torch.nn.Sequential(ours.first, torch.nn.ReLU(), ours.second))
-    agree(lambda x: ours(x, layers.Neighbourhood(graph, CPU)), lambda x: theirs(x, sg.to_pyg(graph).edge_index))
+def test_gin(around):
+    layer = pyg.GINConv(torch.nn.Linear(5, 4), eps=0.3)
+    agree(lambda x: around.total(layer, x), lambda x: layer(x, INDEX))
+
+
+@given(st.integers(1, 60), st.integers(1, 20))
+def test_training_takes_exactly_the_steps_asked_for(total, epochs):
+    layer, taken = torch.nn.Linear(1, 1), []
+
+    def losses():
+        while True:
+            taken.append(1)
+            yield layer.weight.square().sum()
+
+    assert len(train(layer, losses(), Schedule.of(total, epochs, 0.01), quiet=True)) == min(total, epochs)
+    assert len(taken) == total

@@ -62,7 +62,7 @@ class Joined:
             state = self.base.fit(scaled, graph, classes, options).state
         embedding = self.base.apply(state, scaled, graph, options).space
         steps = options.steps or 200 + min(len(scaled) // 200, 100)
-        schedule = Schedule(10, steps // 10, options.learning_rate or RATE)
+        schedule = Schedule.of(steps, 10, options.learning_rate or RATE)
 
         def learn(device: torch.device) -> Fitted:
             network = CorrNet(embedding.shape[1], scaled.shape[1]).to(device)
@@ -75,7 +75,7 @@ class Joined:
 
             curve = train(network, losses(), schedule, optimiser=Soap)
             joined = grouped("base", state) | grouped("corrnet", weights_of(network))
-            return Fitted(joined, curve, schedule.epochs * schedule.steps)
+            return Fitted(joined, curve, schedule.total)
 
         with stage(0.6, 1):
             return run_on(options.learning.device, 0, learn, seed=options.learning.seed)

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch_geometric.nn import GCNConv
 
-from ...learning.layers import GCN, Neighbourhood
+from ...learning.layers import Neighbourhood
 from ..options import MethodOptions
 from .corrnet import Joined
 from .unsupervised import Embedder, Recipe
@@ -17,20 +18,22 @@ WIDTH = 128
 
 
 class Infomax(Embedder):
+    """X' = ReLU(Â X W + b), where Â is the normalised A + I (Kipf & Welling 2017)."""
+
     def __init__(self, variables: int, areas: int, options: MethodOptions) -> None:
         super().__init__()
-        self.layer = GCN(variables, WIDTH)
-        self.judge = nn.Linear(WIDTH, WIDTH, bias=False)
+        self.layer = GCNConv(variables, WIDTH, normalize=False)
+        self.discriminator = nn.Linear(WIDTH, WIDTH, bias=False)
 
     def forward(self, values: Tensor, around: Neighbourhood) -> Tensor:
-        return self.layer(values, around).relu()
+        return around.convolution(self.layer, values).relu()
 
     def losses(self, values: Tensor, around: Neighbourhood, pairs: Iterator[Tensor]) -> Iterator[Tensor]:
         """Tell the real map from one with its areas shuffled, by how well each area fits the map's summary."""
         while True:
             real = self(values, around)
             shuffled = self(values[torch.randperm(len(values), device=values.device)], around)
-            summary = self.judge(real.mean(dim=0).sigmoid())
+            summary = self.discriminator(real.mean(dim=0).sigmoid())
             yield functional.softplus(-(real @ summary)).mean() + functional.softplus(shuffled @ summary).mean()
 
 

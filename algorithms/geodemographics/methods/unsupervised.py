@@ -83,7 +83,7 @@ class Recipe:
     rate: float
 
     def fit(self, scaled: np.ndarray, graph: Graph, classes: int, options: MethodOptions) -> Fitted:
-        schedule = Schedule(10, (options.steps or self.steps) // 10, options.learning_rate or self.rate)
+        schedule = Schedule.of(options.steps or self.steps, 10, options.learning_rate or self.rate)
         graph = graph.thinned(AMPLE_NEIGHBOURS)
 
         def learn(device: torch.device) -> Fitted:
@@ -92,9 +92,9 @@ class Recipe:
                 tensor(scaled, device), Neighbourhood(graph, device), walk_pairs(graph, options, device)
             )
             curve = train(network, losses, schedule)
-            return Fitted(weights_of(network), curve, schedule.epochs * schedule.steps)
+            return Fitted(weights_of(network), curve, schedule.total)
 
-        work = 300.0 * schedule.epochs * schedule.steps * scaled.size
+        work = 300.0 * schedule.total * scaled.size
         return run_on(options.learning.device, work, learn, seed=options.learning.seed)
 
     def apply(self, state: State, scaled: np.ndarray, graph: Graph, options: MethodOptions) -> View:
