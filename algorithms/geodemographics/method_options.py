@@ -13,6 +13,7 @@ from ..runtime.options import Options, setting
 METHODS = {
     "NAGAE": "nagae",
     "k-means": "plain",
+    "Averaging": "averaging",
     "SFCM": "sfcm",
     "GraphSAGE": "graphsage",
     "GraphSAGE+CorrNet": "graphsage_corrnet",
@@ -41,6 +42,13 @@ class NagaeOptions(Options):
         "Short takes seconds and holds on layers of any size. Paper is the published recipe, which takes minutes and "
         "can lose its spatial effect on layers much smaller than London.",
         choices=("Short", "Paper"),
+    )
+    rounds: int | None = blank(
+        int,
+        "Averaging: rounds of smoothing",
+        "How many times each area is blended with its neighbours. More rounds give larger patches. Blank is 2.",
+        1,
+        100,
     )
     first_width: int = setting(60, "NAGAE: first layer's width", "The paper tried 60 and 167.", least=2, most=1024)
     width: int = setting(60, "NAGAE: embedding size", "The width of every later layer.", least=2, most=512)

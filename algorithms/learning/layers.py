@@ -72,10 +72,11 @@ class WeightedLinks:
 
     @cached_property
     def _sparse(self) -> Tensor:
-        parts = [tensor(part, self._device) for part in (self._matrix.indptr, self._matrix.indices, self._matrix.data)]
+        matrix = self._matrix
+        starts, columns, weights = (tensor(part, self._device) for part in (matrix.indptr, matrix.indices, matrix.data))
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
-            return torch.sparse_csr_tensor(*parts, size=self._matrix.shape, check_invariants=False)
+            return torch.sparse_csr_tensor(starts, columns, weights, matrix.shape, check_invariants=False)
 
     @cached_property
     def _listed(self) -> tuple[Tensor, Tensor]:

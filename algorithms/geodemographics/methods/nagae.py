@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -177,7 +178,7 @@ def _solve_output(network: Nagae, inputs: Tensor, sample: Tensor) -> None:
 def _adamw(network: Nagae, short: bool, parameters: list[Tensor], lr: float, weight_decay: float) -> torch.optim.AdamW:
     """In the short schedule attention learns at a tenth of the rate, or it would soon look past the neighbours."""
     attention = {values for layer in network.attend for values in (layer.att_src, layer.att_dst)}
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [values for values in parameters if values not in attention]},
         {"params": [values for values in parameters if values in attention], "lr": lr / 10 if short else lr},
     ]
