@@ -7,14 +7,19 @@ import io
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import cast
 
 import matplotlib as mpl
 import numpy as np
 import shapely
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import PathPatch
+from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path
+from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..graphs.ground import Ground
 from ..graphs.pieces import BLOCK_GEOMETRIES
@@ -22,6 +27,12 @@ from ..graphs.places import Places
 from .page import Picture
 
 INK = "#28509e"
+TEXT = "#1d2330"
+MAP_INCHES, INSET_INCHES = 8.0, 3.6
+CROWD = 200
+"""The fewest features in one part of a map that call for an inset."""
+EVEN_SCALE_METRES, ANY_SCALE_METRES = 300_000, 6_000_000
+"""On a map wider than the first, the scale holds only at the centre. One wider than the second gets no scale bar."""
 STYLE = {
     "font.size": 9,
     "axes.spines.top": False,
@@ -57,69 +68,152 @@ def loss_curve(losses: np.ndarray, steps: int) -> Picture:
         return finish(axes, "The loss during training")
 
 
-def _canvas(xy: np.ndarray) -> Axes:
-    low, high = xy.min(axis=0), xy.max(axis=0)
-    margin = 0.01 * (high - low).max() or 1
-    spans = high - low + 2 * margin
-    figure = Figure(figsize=tuple(np.maximum(9 * spans / spans.max(), 0.5)), dpi=130)
-    axes = figure.add_axes((0, 0, 1, 1), aspect="equal")
-    axes.set_axis_off()
-    axes.set(xlim=(low[0] - margin, high[0] + margin), ylim=(low[1] - margin, high[1] + margin))
-    return axes
+@dataclass(frozen=True)
+class Outline:
+    """Features made ready to draw, as often as is needed. `kind` is "polygons", "lines" or "points".
+
+    `xy` holds their vertices in metres, `starts` marks the first of each ring or line, and `owners` numbers the
+    feature that each belongs to.
+    """
+
+    kind: str
+    xy: np.ndarray
+    starts: np.ndarray
+    owners: np.ndarray
+    ground: Ground
+
+    @classmethod
+    def of(cls, places: Places) -> Outline:
+        scale, dimensions = places.ground.scale(), shapely.get_dimensions(places.geometries)
+        kind = "polygons" if places.are_polygons else "lines" if (dimensions == 1).all() else "points"
+        if kind == "points":
+            return cls(
+                kind, places.centroids * scale, np.ones(len(places), bool), np.arange(len(places)), places.ground
+            )
+        blocks = []
+        for start in range(0, len(places), BLOCK_GEOMETRIES):
+            lines, owners = shapely.get_parts(places.geometries[start : start + BLOCK_GEOMETRIES], return_index=True)
+            if kind == "polygons":
+                lines, parents = shapely.get_rings(lines, return_index=True)
+                # A hole is left empty only if it winds against its shell.
+                backward = shapely.is_ccw(lines) != _firsts(parents)
+                lines[backward], owners = shapely.reverse(lines[backward]), owners[parents]
+            xy, parts = shapely.get_coordinates(lines, return_index=True)
+            blocks.append((xy * scale, _firsts(parts), (start + owners[parts]).astype(np.int32)))
+        xy, starts, owners = map(np.concatenate, zip(*blocks))
+        return cls(kind, xy, starts, owners, places.ground)
+
+    @cached_property
+    def extent(self) -> np.ndarray:
+        """The lower left and the upper right corner of the whole map."""
+        low, high = np.array([(axis.min(), axis.max()) for axis in self.xy.T]).T
+        margin = np.maximum(0.01 * (high - low).max() or 1, (0.15 * (high - low).max() - (high - low)) / 2)
+        return np.array([low - margin, high + margin])
+
+    @cached_property
+    def crowded(self) -> np.ndarray | None:
+        """Likewise for the square in which features are densest, if they are too dense there to be seen."""
+        points, cells = self.xy[_firsts(self.owners)], 60
+        low, cell = self.extent[0], np.ptp(self.extent, axis=0).max() / cells
+        counts = np.histogram2d(*((points - low) / cell).T, bins=cells, range=[(0, cells)] * 2)[0]
+        sums = {side: sliding_window_view(counts, (side, side)).sum(axis=(2, 3)) for side in (3, 6, 12)}
+        most, usual = sums[12].max(), 12**2 * counts[counts > 0].mean()
+        side = next(side for side, found in sums.items() if found.max() >= 0.7 * most)
+        if most < CROWD or (side == 12 and most < 1.3 * usual and most < 5 * CROWD):
+            return None
+        corner = low + cell * np.array(np.unravel_index(sums[side].argmax(), sums[side].shape))
+        return np.array([corner, corner + side * cell])
+
+    def map(self, shades: np.ndarray, colours: Sequence[str], caption: str = "", labels: Sequence[str] = ()) -> Picture:
+        """Each feature in `colours[shade]`, with a scale bar, and an inset if some part is crowded.
+
+        A shade of -1 takes the last colour. `labels` say what the colours mean, and make the legend; that of the last
+        colour is shown only if some feature has it.
+        """
+        axes = Figure(dpi=130).add_axes((0, 0, 1, 1), aspect="equal")
+        axes.set_axis_off()
+        self._draw(axes, shades, colours)
+        inset = ""
+        if self.crowded is not None:
+            inset = self._view(axes, self.crowded, INSET_INCHES)
+            side = self.crowded[1, 0] - self.crowded[0, 0]
+            axes.add_artist(Rectangle(tuple(self.crowded[0]), side, side, fill=False, edgecolor=TEXT, zorder=3))
+        key = [(colour, label) for colour, label in zip(colours, labels) if label]
+        if len(labels) == len(colours) and labels[-1] and not np.isin([-1, len(colours) - 1], shades).any():
+            key.pop()
+        return Picture(self._view(axes, self.extent, MAP_INCHES), caption, key, inset)
+
+    def _draw(self, axes: Axes, shades: np.ndarray, colours: Sequence[str]) -> None:
+        """One compound path for each colour, which is far quicker than a path for each feature."""
+        codes = np.where(self.starts, Path.MOVETO, Path.LINETO).astype(np.uint8)
+        thinness, vertex_shades = 1 / np.sqrt(len(shades)), shades[self.owners]
+        for shade in np.unique(shades).tolist():
+            chosen, colour = vertex_shades == shade, colours[shade]
+            if self.kind == "points":
+                size = float(np.clip(250 * thinness, 1, 9))
+                axes.plot(*self.xy[chosen].T, "o", color=colour, markersize=size, markeredgewidth=0)
+                continue
+            if self.kind == "lines":
+                patch = PathPatch(Path(self.xy[chosen], codes[chosen]), fill=False, edgecolor=colour)
+                patch.set_linewidth(float(np.clip(110 * thinness, 0.35, 2)))
+            else:  # among thousands of polygons, outlines would hide the colours
+                patch = PathPatch(Path(self.xy[chosen], codes[chosen]), facecolor=colour, edgecolor="white")
+                patch.set_linewidth(0.4 * (len(shades) < 2000))
+            axes.add_artist(patch)
+
+    def _view(self, axes: Axes, corners: np.ndarray, inches: float) -> str:
+        """The part of the drawing between two corners, with its scale bar, as a picture's source."""
+        figure, spans = cast(Figure, axes.figure), corners[1] - corners[0]
+        figure.set_size_inches(*(inches * spans / spans.max()))
+        axes.set(xlim=corners[:, 0], ylim=corners[:, 1])
+        bar = None
+        # Far from the centre of a wide map, an inset's scale would be wrong.
+        widest = ANY_SCALE_METRES if corners is self.extent else EVEN_SCALE_METRES
+        if self.ground.known and np.ptp(self.extent, axis=0).max() < widest:
+            metres, text = scale_bar(spans[0])
+            if np.ptp(self.extent, axis=0).max() > EVEN_SCALE_METRES:
+                text += " at the map's centre"
+            bar = AnchoredSizeBar(
+                axes.transData, metres, text, "lower left", 0.3, sep=3, size_vertical=spans.max() / inches / 30
+            )
+            bar.patch.set(edgecolor="none", alpha=0.8)
+            axes.add_artist(bar)
+        figure.savefig(stream := io.BytesIO(), format="png", pil_kwargs={"compress_level": 3})
+        if bar:
+            bar.remove()
+        return embed(stream.getvalue(), "png").source
 
 
-def _flat_picture(axes: Axes, caption: str) -> Picture:
-    axes.figure.savefig(stream := io.BytesIO(), format="png", pil_kwargs={"compress_level": 3})  # type: ignore[union-attr]
-    return embed(stream.getvalue(), "png", caption)
+def _firsts(numbers: np.ndarray) -> np.ndarray:
+    """Marks the start of each run of equal numbers."""
+    return np.diff(numbers, prepend=-1) != 0
 
 
-def _draw_paths(
-    axes: Axes,
-    xy: np.ndarray,
-    parts: np.ndarray,
-    shades: np.ndarray,
-    colours: Sequence[str],
-    width: float,
-    *,
-    fill: bool,
-) -> None:
-    """One compound path for each colour, which is far quicker than a path for each feature."""
-    codes = np.where(np.diff(parts, prepend=-1) != 0, Path.MOVETO, Path.LINETO).astype(np.uint8)
-    for shade in np.unique(shades):
-        path = Path(xy[shades == shade], codes[shades == shade])
-        edge = "white" if fill and width > 0.3 else colours[shade]
-        axes.add_artist(PathPatch(path, fill=fill, facecolor=colours[shade], edgecolor=edge, linewidth=width))
+def scale_bar(width: float) -> tuple[float, str]:
+    """The round length in metres, and its label, that takes up to a quarter of a map so many metres wide."""
+    power = 10 ** np.floor(np.log10(width / 4))
+    metres = float(max(step * power for step in (1, 2, 5) if step == 1 or step * power <= width / 4))
+    return metres, f"{metres / 1000:,g} km" if metres >= 1000 else f"{metres:g} m"
 
 
-def place_map(places: Places, shades: np.ndarray, colours: Sequence[str], caption: str) -> Picture:
-    """The places, each in `colours[shade]`. A shade of -1 takes the last colour."""
-    scale = places.ground.scale()
-    if not places.are_polygons:
-        axes = _canvas(xy := places.centroids * scale)
-        size = float(np.clip(250 / np.sqrt(len(xy)), 1, 9))
-        for shade in np.unique(shades):
-            axes.plot(*xy[shades == shade].T, "o", color=colours[shade], markersize=size, markeredgewidth=0)
-        return _flat_picture(axes, caption)
-    axes, width = _canvas(shapely.bounds(places.geometries).reshape(-1, 2) * scale), 0.4 * (len(places) < 2000)
-    for start in range(0, len(places), BLOCK_GEOMETRIES):
-        polygons, owners = shapely.get_parts(places.geometries[start : start + BLOCK_GEOMETRIES], return_index=True)
-        rings, parents = shapely.get_rings(polygons, return_index=True)
-        # A hole is left empty only if it winds against its shell.
-        backward = shapely.is_ccw(rings) != (np.diff(parents, prepend=-1) != 0)
-        rings[backward] = shapely.reverse(rings[backward])
-        xy, parts = shapely.get_coordinates(rings, return_index=True)
-        _draw_paths(axes, xy * scale, parts, shades[start + owners[parents[parts]]], colours, width, fill=True)
-    return _flat_picture(axes, caption)
+def place_map(
+    places: Places, shades: np.ndarray, colours: Sequence[str], caption: str, labels: Sequence[str] = ()
+) -> Picture:
+    """A map of polygons, lines or points. See `Outline.map`."""
+    return Outline.of(places).map(shades, colours, caption, labels)
 
 
 def line_map(
-    xy: np.ndarray, parts: np.ndarray, ground: Ground, shades: np.ndarray, colours: Sequence[str], caption: str
+    xy: np.ndarray,
+    parts: np.ndarray,
+    ground: Ground,
+    shades: np.ndarray,
+    colours: Sequence[str],
+    caption: str,
+    labels: Sequence[str] = (),
 ) -> Picture:
-    """Lines through the vertices `xy`, where `parts` numbers each vertex's line and `shades` colours each line."""
-    axes = _canvas(xy := xy * ground.scale())
-    width = float(np.clip(110 / np.sqrt(len(shades)), 0.35, 2))
-    _draw_paths(axes, xy, parts, shades[parts], colours, width, fill=False)
-    return _flat_picture(axes, caption)
+    """A map of lines through the vertices `xy`, where `parts` numbers each vertex's line. See `Outline.map`."""
+    return Outline("lines", xy * ground.scale(), _firsts(parts), parts, ground).map(shades, colours, caption, labels)
 
 
 def sketch(lines: Sequence[np.ndarray], reach: float, colour: str, caption: str = "") -> Picture:

@@ -20,19 +20,27 @@ LIBRARIES = ("torch", "torch_geometric", "numpy", "scipy", "sklearn", "shapely",
 
 @dataclass(frozen=True)
 class Cell:
-    """A table's cell with a background (`fill`), a colour chip before its text, or emphasis."""
+    """A table's cell with a background (`fill`), a colour chip before its text, or emphasis.
+
+    With `bar`, from 0 to 1, a bar of that length follows the text.
+    """
 
     text: Any
     fill: str = ""
     chip: str = ""
     strong: bool = False
     light: bool = False
+    bar: float | None = None
 
 
 @dataclass(frozen=True)
 class Picture:
+    """A map may have a legend (`key`: colours, and what they mean) and an `inset`, which stand beside it."""
+
     source: str
     caption: str = ""
+    key: Sequence[tuple[str, str]] = ()
+    inset: str = ""
 
 
 @dataclass(frozen=True)
@@ -67,6 +75,11 @@ def _cell(value: Any) -> Cell:
     return value if isinstance(value, Cell) else Cell(value)
 
 
+def _is_wording(cell: Cell) -> bool:
+    """Whether a cell's column is set to the left, as words and bars are, and not to the right, as figures are."""
+    return cell.bar is not None or (isinstance(cell.text, str) and cell.text[:1].isalpha())
+
+
 class Page:
     def __init__(self, title: str, lead: str) -> None:
         self._title, self._lead = title, lead
@@ -74,6 +87,10 @@ class Page:
 
     def section(self, title: str, text: str = "") -> None:
         self._blocks.append(("section", title))
+        self.text(text)
+
+    def subsection(self, title: str, text: str = "") -> None:
+        self._blocks.append(("subsection", title))
         self.text(text)
 
     def text(self, text: str) -> None:
@@ -91,7 +108,9 @@ class Page:
     def table(self, head: Sequence[Any], rows: Sequence[Sequence[Any]], *, folded: str = "") -> None:
         """With `folded`, the table is hidden behind that caption until it is clicked."""
         cells = [[_cell(value) for value in row] for row in rows]
-        self._blocks.append(("table", {"head": [_cell(value) for value in head], "rows": cells, "folded": folded}))
+        worded = [any(_is_wording(cell) for cell in column) for column in zip(*cells)]
+        table = {"head": [_cell(value) for value in head], "rows": cells, "worded": worded, "folded": folded}
+        self._blocks.append(("table", table))
 
     def render(self, settings: Mapping[str, Any]) -> bytes:
         """The finished page, ending with what is needed to repeat the run."""
