@@ -9,19 +9,48 @@ import numpy as np
 from ..graphs.places import Places
 from ..learning.checks import check_device
 from ..learning.clusterers import CLUSTERERS
+from ..learning.description import describe_tiers, name_columns, profiles_table
 from ..learning.kmeans import largest_first
 from ..learning.options import ClusterOptions
-from ..learning.profiles import Profiles
 from ..runtime.feedback import InputError, log
 from ..tables import variables
-from ..tables.data import Features, Result, Table, class_numbers, spread
+from ..tables.data import Features, Figure, Result, Table, class_numbers, spread
 from ..tables.fieldlists import EMBEDDING
 from ..tables.options import ScalingOptions
 from ..tables.scaling import Scaling
 
 
 def cluster(features: Features, options: ClusterOptions = ClusterOptions()) -> Result:
-    """Cluster the rows of `features` by all their numbers. A row needs no geometry."""
+    """Sort the rows of a layer into classes by their values alone, taking no account of neighbours.
+
+    Rows that lack more than half of their values get no class, and other gaps are estimated from the row's known
+    values. The result doesn't depend on the order of the rows.
+
+    Parameters
+    ----------
+    features : Features
+        A layer made by `layer`. All its numbers are the variables. A row needs no geometry.
+    options : ClusterOptions, optional
+        The method, the number of classes and the scaling. By default, k-means runs on z-scores, with the number of
+        classes that has the best silhouette.
+
+    Returns
+    -------
+    Result
+        ``tables["OUTPUT"]`` has each row's ``class``, counted from 1 with the largest first, and its automatic
+        ``class_name``. Both are masked for a row with no class. ``tables["PROFILES"]`` has each class's mean of each
+        variable. The figures are ``CLASS_COUNT``, ``INCOMPLETE`` (rows with gaps) and ``UNCLASSIFIED``.
+
+    Examples
+    --------
+    >>> from spatial_gnn import algorithms as sg
+    >>> towns = sg.layer([None] * 5, numbers={"rent": [510.5, 520, 530, 900, 940]})
+    >>> columns = sg.cluster(towns, sg.ClusterOptions(classes=2)).tables["OUTPUT"].columns
+    >>> columns["class"].tolist()
+    [1, 1, 1, 2, 2]
+    >>> str(columns["class_name"][-1])
+    'High rent'
+    """
     check_device(options.learning)
     names = list(features.numbers)
     values = features.matrix(names)
@@ -54,21 +83,18 @@ def cluster(features: Features, options: ClusterOptions = ClusterOptions()) -> R
         f"{count} classes. {(~classed).sum():,} rows are noise and {len(features) - len(rows):,} lack most of their "
         f"values, so they have no class; {incomplete:,} lack some, which were estimated from the rest."
     )
-    profiles = Profiles.of(values, labels, count, names, [features.aliases.get(name, name) for name in names])
-    legend = profiles.legend()
-    output = Table(spread({"class": class_numbers(labels)}, rows, len(features)), extends=True, style=legend.style())
-    figures = {"CLASS_COUNT": count, "INCOMPLETE": incomplete, "UNCLASSIFIED": unclassified}
-    result = Result({"OUTPUT": output, "PROFILES": profiles.table(legend)}, {}, {**figures, "CLASS_FIELD": "class"})
+    titles = [features.aliases.get(name, name) for name in names]
+    (tier,) = describe_tiers({"class": labels + 1}, values, names, titles)
+    added = spread({"class": class_numbers(labels)} | name_columns([tier]), rows, len(features))
+    figures: dict[str, Figure] = {"CLASS_COUNT": count, "INCOMPLETE": incomplete, "UNCLASSIFIED": unclassified}
 
     def report() -> bytes:
-        from ..reports.classification import add_classes
-        from ..reports.page import Page
+        from ..reports.classification import cluster_report
 
-        page = Page(f"Clusters of {features.name}", f"From {len(names)} variables, by {options.method}.")
-        page.headlines({"classes": count, "features classed": int(classed.sum()), "not classed": unclassified})
         places = Places.of(features) if len(features.shapes.wkb) else None
-        shades = np.ma.filled(output.columns["class"], 0) - 1
-        add_classes(page, places, shades[places.rows] if places else shades, profiles, legend)
-        return page.render({"FIELDS": ";".join(names)} | options.flat())
+        by_row = dataclasses.replace(tier, labels=np.ma.filled(added["class"], 0) - 1)
+        settings = {"FIELDS": ";".join(names)} | options.flat()
+        return cluster_report(features.name, places, by_row, options.method, unclassified, settings)
 
-    return dataclasses.replace(result, report=report)
+    tables = {"OUTPUT": Table(added, extends=True, style=tier.legend.style()), "PROFILES": profiles_table([tier])}
+    return Result(tables, {}, figures | {"CLASS_FIELD": "class"}, report)

@@ -29,7 +29,7 @@ def _phrases(term: Term, mean: float, z: float) -> list[str]:
         return [term.words] * bool(bare) + [f"{'more' if z > 0 else 'fewer'} {term.words}"]
     if AWKWARD.match(term.words):
         return [f"{term.words} {'above' if z > 0 else 'below'} average"]
-    phrase = f"{'high' if z > 0 else 'low'} {'share of ' * term.percent}{term.words}"
+    phrase = f"{'high' if z > 0 else 'low'} {'share of ' if term.percent else ''}{term.words}"
     return [f"very {phrase}"] * bool(abs(z) >= EXTREME) + [phrase]
 
 
@@ -177,5 +177,7 @@ def portrait(profiles: Profiles, label: int, parent: np.ndarray | None = None) -
     high = _varied(profiles, [i for i in plain if z[i] > 0], 4)
     low = _varied(profiles, [i for i in plain if z[i] < 0], 2)
     origins = [i for i in marks if terms[i].sensitive and (abs(z[i]) > 2 * NOTABLE or not plain)][:2]
-    sentences = [*_sentences(profiles, label, high + low), *_sentences(profiles, label, origins)]
+    sentences = list(_sentences(profiles, label, high + low))
+    for text in _sentences(profiles, label, origins):
+        sentences.append(text.replace("It has", "It also has").replace("It is", "It is also") if plain else text)
     return " ".join(sentences).replace(")", " overall)", 1) or "It is close to the average on every variable."

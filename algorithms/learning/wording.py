@@ -60,6 +60,11 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.IGNORECASE)
 
 
+def tidy_header(title: str) -> str:
+    """A header for a table in a report, without the marks that statistics offices add for their own programs."""
+    return re.sub(r"; measures: Value$|^Estimate!!(Total:?!!)?", "", title).replace(":!!", ": ").replace("!!", ": ")
+
+
 def _is_bare(title: str) -> bool:
     """Whether a variable has only a field name, such as pct_college."""
     return " " not in title.strip() and "!!" not in title

@@ -13,9 +13,20 @@ from ..tool import CLASS_FIELD, GAP_FIGURES, Tool
 
 
 class Cluster(Tool):
-    """Sorts features into classes by any numeric fields, such as embeddings, taking no account of neighbours.
+    """Sorts features into classes by the values of their fields, taking no account of where they lie.
 
-    Above 10,000 rows, Ward, DBSCAN and HDBSCAN work on a sample, and the other rows follow their nearest row in it.
+    Features with similar values go into the same class. Use this for an embedding (the fields emb_01, emb_02 and so
+    on), for a table with no geometry, or as the plain rival to 'Classify areas', which also looks at neighbours.
+
+    k-means is the usual choice. Fuzzy c-means, Ward's hierarchical method and bagged clustering also make the number
+    of classes that you ask for. If you leave that blank, the tool takes the number with the best silhouette, which
+    measures how well the classes are separated. DBSCAN and HDBSCAN find however many dense groups there are, and
+    leave the features between them with no class.
+
+    The output has each feature's class and an automatic name for it. The report maps the classes and describes each.
+
+    Above 10,000 rows, Ward, DBSCAN and HDBSCAN work on a sample, and each other row takes the class of the row in the
+    sample that is most like it.
     """
 
     key, title, section = "cluster", "Cluster", "Learning"
@@ -26,10 +37,11 @@ class Cluster(Tool):
 
     def inputs(self) -> Iterator[declare.Parameter]:
         yield declare.layer("INPUT", "Input layer", "Any layer or table.", declare.TABLE)
-        yield from declare.variables("The fields to cluster on.")
+        yield from declare.variables("The numeric fields by which features are compared.")
 
     def outputs(self) -> Iterator[declare.Parameter]:
-        yield declare.sink("OUTPUT", "Clustered", "The input, with class. Noise has none.", declare.TABLE)
+        help = "The input, with the fields class and class_name. They are NULL for a feature that is in no class."
+        yield declare.sink("OUTPUT", "Clustered", help, declare.TABLE)
         yield declare.profiles()
         yield declare.report()
 
