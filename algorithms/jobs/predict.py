@@ -7,9 +7,9 @@ import dataclasses
 import numpy as np
 from scipy import special
 
-from ..graphs.lag import weighted
 from ..graphs.options import Edges
 from ..graphs.study import Study
+from ..graphs.weighting import weighted
 from ..learning.applicability import check_applicable
 from ..learning.checks import check_device
 from ..learning.modelfile import damaged
