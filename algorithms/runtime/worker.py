@@ -1,8 +1,9 @@
 """The worker's loop: a request on each line of stdin, events as lines of JSON on stdout.
 
-A request is {"load": [modules]}, which imports ahead of need, or a job: {"job": address, "arguments": ...,
-"folder": path, "report": bool}. A job's events are "info", "warning" and "progress", then one of "result", "error" and
-"missing". If a report was asked for, more events follow the result, and end in the same way with the report's text.
+The first line names the worker's own temporary folder, which it removes as it ends. After it, a request is
+{"load": [modules]}, which imports ahead of need, or a job: {"job": address, "arguments": ..., "folder": path,
+"report": bool}. A job's events are "info", "warning" and "progress", then one of "result", "error" and "missing". If a
+report was asked for, more events follow the result, and end in the same way with the report's text.
 """
 
 from __future__ import annotations
@@ -16,14 +17,18 @@ import logging
 import os
 import queue
 import shutil
+import signal
 import sys
+import tempfile
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NoReturn, TextIO
 
 from . import transport
+from .disk import full_disk
 from .feedback import InputError, log, stage
 
 IDLE_SECONDS = 600
@@ -57,7 +62,9 @@ def _attempt(work: Callable[[], Any]) -> tuple[str, Any]:
     except OSError as error:
         if "torch" in str(error) and "torch" not in sys.modules:  # how Windows reports a library that won't load
             return "missing", str(error)
-        return "error", f"The engine was stopped by the system: {error}"
+        return "error", full_disk(
+            error, [Path(tempfile.gettempdir()).parent]
+        ) or f"The engine was stopped by the system: {error}"
     except Exception:
         return "error", f"Spatial GNN failed unexpectedly. Please report this:\n{traceback.format_exc()}"
 
@@ -80,35 +87,56 @@ def _run(request: dict[str, Any], channel: _Channel) -> None:
         channel.send(*outcome)
 
 
-def _listen(descriptor: int, inbox: queue.SimpleQueue[dict[str, Any]]) -> None:
-    request = {}
-    with open(descriptor, encoding="utf-8") as stream:
+def _leave(folder: Path, code: int = 0) -> NoReturn:
+    """End the process, but not before the user's data has left the temporary folder.
+
+    Any thread may come here when QGIS has gone. The job may still be writing there, or have a file open.
+    """
+    for _ in range(100):
+        shutil.rmtree(folder, ignore_errors=True)
+        if not folder.exists():
+            break
+        time.sleep(0.05)
+    os._exit(code)
+
+
+def _listen(stream: TextIO, folder: Path, inbox: queue.SimpleQueue[dict[str, Any]]) -> None:
+    try:
         for line in stream:
-            inbox.put(request := json.loads(line))
-    # QGIS has gone, so nobody wants the job in hand, and nobody else will clear its files away.
-    if "folder" in request:
-        shutil.rmtree(request["folder"], ignore_errors=True)
-    os._exit(0)
+            inbox.put(json.loads(line))
+    finally:
+        _leave(folder)
 
 
 def serve() -> None:
     """Run jobs until stdin closes or none has come for a while."""
     # The pipes move to private descriptors, so that a library's stray print can't corrupt an event, and so that
     # a library which probes stdin as it loads doesn't wait behind our read of it, as it would on Windows.
-    channel = _Channel(os.fdopen(os.dup(1), "w", encoding="utf-8"))
-    inbox: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(os.dup(0), inbox), daemon=True).start()
+    channel, requests = _Channel(os.fdopen(os.dup(1), "w", encoding="utf-8")), os.fdopen(os.dup(0), encoding="utf-8")
     os.dup2(2, 1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    folder = Path(json.loads(requests.readline()))
+    signal.signal(signal.SIGTERM, lambda number, _: _leave(folder, 128 + number))
+    inbox: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, folder, inbox), daemon=True).start()
     log.addHandler(channel)
     log.setLevel(logging.DEBUG)
     log.propagate = False
+    try:
+        _work(inbox, channel)
+    except BaseException:  # such as an event that couldn't be sent
+        with contextlib.suppress(OSError):
+            traceback.print_exc()
+        _leave(folder, 1)
+    _leave(folder)
+
+
+def _work(inbox: queue.SimpleQueue[dict[str, Any]], channel: _Channel) -> None:
     while True:
         try:
             request = inbox.get(timeout=IDLE_SECONDS)
         except queue.Empty:
-            sys.stderr.flush()
-            os._exit(0)
+            return
         if "job" in request:
             _run(request, channel)
             continue

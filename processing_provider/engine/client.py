@@ -8,6 +8,7 @@ import dataclasses
 import json
 import os
 import queue
+import shutil
 import signal
 import subprocess  # nosec B404
 import sys
@@ -18,12 +19,14 @@ from pathlib import Path
 from typing import IO, Any
 
 from ...algorithms.runtime import transport
+from ...algorithms.runtime.disk import full_disk
 from ...algorithms.runtime.feedback import InputError
 from ..monitor import Monitor
 from .failures import explain
 from .interpreter import EngineError, Interpreter, find_interpreter
 
 BOOTSTRAP = Path(transport.__file__).with_name("bootstrap.py")
+TEMPORARY_FOLDERS = ("TMPDIR", "TEMP", "TMP")
 
 _lock = threading.Lock()
 _warm: list[Worker] = []
@@ -96,7 +99,16 @@ class Worker:
     def _start(self) -> None:
         interpreter = self.interpreter
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
-        self.process = Process([interpreter.path, str(BOOTSTRAP)], interpreter.variables(), self._errors)
+        # Libraries leave files in the temporary folder, so the worker has its own. Whichever process outlives the
+        # other removes it.
+        self._folder = tempfile.mkdtemp(prefix="spatial_gnn_")
+        variables = interpreter.variables() | dict.fromkeys(TEMPORARY_FOLDERS, self._folder)
+        try:
+            self.process = Process([interpreter.path, str(BOOTSTRAP)], variables, self._errors)
+        except InputError:
+            shutil.rmtree(self._folder)
+            raise
+        self.process.send(json.dumps(self._folder))
         _live.add(self)
 
     @property
@@ -105,6 +117,7 @@ class Worker:
 
     def stop(self) -> None:
         self.process.kill()
+        shutil.rmtree(self._folder, ignore_errors=True)
         self._errors.close()
         _live.discard(self)
 
@@ -114,11 +127,14 @@ class Worker:
 
     def run(self, job: str, arguments: dict[str, Any], monitor: Monitor, *, report: bool = False) -> Any:
         """A job's result. With `report`, the worker goes on to make that, and the result's `report` waits for it."""
-        with tempfile.TemporaryDirectory(prefix="spatial_gnn_") as folder:
-            encoded = transport.encode(arguments, Path(folder))
-            arguments.clear()  # they can be large, and are on disk now
-            self.process.send(json.dumps({"job": job, "arguments": encoded, "folder": folder, "report": report}))
-            result = transport.decode(self._await(monitor), Path(folder))
+        try:
+            with tempfile.TemporaryDirectory(dir=self._folder) as folder:
+                encoded = transport.encode(arguments, Path(folder))
+                arguments.clear()  # they can be large, and are on disk now
+                self.process.send(json.dumps({"job": job, "arguments": encoded, "folder": folder, "report": report}))
+                result = transport.decode(self._await(monitor), Path(folder))
+        except OSError as error:
+            raise InputError(full_disk(error, [Path(self._folder).parent]) or str(error)) from error
         self.busy = report
         return dataclasses.replace(result, report=lambda: self._await(monitor).encode()) if report else result
 

@@ -21,7 +21,7 @@ from ...algorithms.runtime.about import ROOT
 from ...algorithms.runtime.feedback import InputError
 from ..monitor import Monitor
 from ..passwords import scrub
-from .client import Process
+from .client import TEMPORARY_FOLDERS, Process
 from .failures import explain
 from .interpreter import Interpreter, built_record, data_folder, python_in, qgis_python, record_file
 
@@ -69,7 +69,7 @@ class Installer:
     def _run(self, program: Interpreter, *arguments: str) -> None:
         # The system's certificates are the ones that an organisation keeps up to date. Checks stay on.
         uv = {"UV_NATIVE_TLS": "1", "UV_NO_CACHE": "1", "UV_PYTHON_INSTALL_DIR": str(data_folder() / "python")}
-        scratch = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), self._scratch)
+        scratch = dict.fromkeys(TEMPORARY_FOLDERS, self._scratch)
         variables = program.variables() | uv | scratch | self._proxy | {"PIP_USER": "0", "PIP_NO_CACHE_DIR": "1"}
         process, recent = Process([program.path, *arguments], variables, subprocess.STDOUT), deque[str](maxlen=60)
         try:
