@@ -30,6 +30,7 @@ PACKAGES = (
     "matplotlib",
     "jinja2",
 )
+NETWORK_PACKAGES = ("torch", "torch_geometric")
 SIDE = 12
 
 
@@ -48,17 +49,18 @@ def _exercise(device: str | None) -> None:
 
 
 def diagnose() -> dict[str, Any]:
-    """`torch_problem` is empty if PyTorch loaded and trained. Any other failure is raised."""
+    """`torch_problem` is empty if PyTorch and PyTorch Geometric loaded and trained. Any other failure is raised."""
     versions = {name: importlib.import_module(name).__version__ for name in PACKAGES}
     log.info(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}: {sys.executable}")
     devices, problem = [f"CPU ({cores()} cores)"], ""
     try:
-        from ..learning.device import find_gpu
-    except (ImportError, OSError) as error:
-        problem = str(error)
+        versions |= {name: importlib.import_module(name).__version__ for name in NETWORK_PACKAGES}
+    except Exception as error:  # a broken install can raise anything as it loads
+        problem = str(error) or type(error).__name__
         _exercise(None)
     else:
-        versions |= {name: importlib.import_module(name).__version__ for name in ("torch", "torch_geometric")}
+        from ..learning.device import find_gpu
+
         gpu = find_gpu()
         for device in ["CPU", "GPU"][: 1 + bool(gpu)]:
             with stage(1, 1):

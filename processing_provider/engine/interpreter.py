@@ -17,7 +17,7 @@ from ...algorithms.runtime.feedback import InputError
 from .. import settings
 from ..text import tr
 
-CORE_PACKAGES = ("scipy", "shapely", "pyproj", "numba", "psutil", "safetensors")
+CORE_PACKAGES = ("scipy", "sklearn", "shapely", "pyproj", "numba", "psutil", "safetensors")
 QGIS_VARIABLES = ("PYTHON", "GDAL_", "PROJ_", "QT_", "QGIS_", "GEOTIFF_", "OSGEO4W_", "O4W_", "__PYVENV_")
 
 

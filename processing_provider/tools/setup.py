@@ -25,28 +25,34 @@ class SetupOptions(Options):
     action: str = setting(
         "Auto",
         "Action",
-        "Auto checks the engine, and builds one if there is none or it is broken. Check never installs anything. "
-        "Rebuild always does.",
+        "Auto checks the engine, and builds a new one only if it is missing, broken or out of date. Check reports on "
+        "the engine and never installs anything. Rebuild always builds a new one.",
         choices=("Auto", "Check", "Rebuild"),
         main=True,
     )
     build: str = setting(
         "Auto",
         "Build (CPU: 0.4 GB to download; GPU: 3 GB)",
-        "Auto keeps an earlier choice, or else is CPU. GPU is for NVIDIA cards; on a Mac, both use Apple's GPU.",
+        "Auto keeps the choice that you made last time, or else chooses CPU. Choose GPU if you have an NVIDIA graphics "
+        "card. On a Mac the choice makes no difference, since both builds can use Apple's GPU.",
         choices=("Auto", "CPU", "GPU"),
         main=True,
     )
 
 
 class Setup(Tool):
-    """Builds or checks the engine: the private Python, with PyTorch, that does the mathematics.
+    """Builds or checks the engine, which is the separate copy of Python that does the plugin's calculations.
 
-    Run it once after installing the plugin. It takes a few minutes, can be cancelled, uses QGIS's proxy, and
-    changes nothing in QGIS's own Python. It ends by training a small network, and says what it found.
+    Run this once after you install the plugin, and again after an upgrade. It downloads PyTorch, PyTorch Geometric
+    and the other packages that the tools need into a folder of their own, so nothing in QGIS's own Python changes.
+    It takes a few minutes, uses QGIS's proxy settings, and can be cancelled.
 
-    The CPU build is about 0.4 GB to download and 1.5 GB on disk; the GPU build, 3 GB and 6.5 GB. On Linux, the
-    larger one is used if PyTorch's own server can't be reached.
+    It ends by training a small network and reporting what it found. An engine that you already have is replaced only
+    when the new one has passed that test.
+
+    Choose the CPU build unless you have an NVIDIA graphics card. The CPU build is about 0.4 GB to download and takes
+    1.5 GB on disk, and the GPU build is about 3 GB and takes 6.5 GB. On Linux, the larger build is used if PyTorch's
+    own server can't be reached.
     """
 
     key, title, section = "setup", "Set up the engine", "Engine"
@@ -56,7 +62,10 @@ class Setup(Tool):
     words = {"PYTHON": "The engine's interpreter", "VERSIONS": "Its packages", "DEVICES": "Where it can train"}
 
     def inputs(self) -> Iterator[declare.Parameter]:
-        help = "For a machine with no internet: a folder filled by 'pip download -r resources/requirements.txt'."
+        help = (
+            "On a machine with no internet, give a folder that holds the packages' files (wheels). Fill it on another "
+            "machine with 'pip download -r resources/requirements.txt'."
+        )
         yield declare.folder("WHEELS", "Folder of wheels", help)
 
     def prepareAlgorithm(
@@ -104,6 +113,15 @@ class Setup(Tool):
         # Building again can't mend the system's own libraries.
         return None if found["torch_problem"] and not explain(found["torch_problem"]) else found
 
+    def _has_engine(self, monitor: Monitor) -> bool:
+        """Whether the present engine runs at least the tools that need no network."""
+        try:
+            self._check(find_interpreter(), monitor)
+        except InputError:
+            monitor.check()
+            return False
+        return True
+
     def _set_up(self, request: Request) -> Result:
         options, monitor = request.options(SetupOptions), request.monitor
         build = built_record().get("recipe", "CPU").split()[0] if options.build == "Auto" else options.build
@@ -111,11 +129,17 @@ class Setup(Tool):
         if found is None:
             with Installer(build, request.values["WHEELS"], self._proxy, monitor).building() as interpreter:
                 found = self._check(interpreter, monitor)
+                if (problem := found["torch_problem"]) and self._has_engine(monitor):
+                    raise InputError(
+                        f"The new engine's PyTorch won't load, so the engine that you had is kept: {problem}. "
+                        + explain(problem)
+                    )
                 client.stop_idle()
         monitor.info(f"Packages: {found['versions']}.")
         if problem := found["torch_problem"]:
+            advice = explain(problem) or "The networks need both torch and torch_geometric."
             raise InputError(
-                f"PyTorch won't load: {problem}. {explain(problem)} The tools that need no network still work: the "
+                f"PyTorch won't load: {problem}. {advice} The tools that need no network still work: the "
                 "graphs, lags, metrics, k-means, SFCM, OLS and SLX."
             )
         if build == "GPU" and "GPU" not in found["devices"]:
