@@ -27,7 +27,7 @@ from .engine.alerts import alerts
 from .engine.interpreter import EngineError
 from .engine.session import Engine, start_engine
 from .inputs.reader import Reader
-from .inputs.request import Request
+from .inputs.request import Request, close_inputs
 from .monitor import Monitor
 from .outputs.addresses import FileAddress
 from .outputs.naming import NamingOptions
@@ -141,28 +141,41 @@ class Tool(QgsProcessingAlgorithm):
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> bool:
         settings = {name: setting for name, (setting, _) in self._settings().items()}
-        self._request: Request | InputError | None
+        self._request: Request | str
+        self._writer: Writer | None = None
         try:
             self._request = Request(self, settings, parameters, context, Monitor(feedback))
         except InputError as error:
-            self._request = error  # raised from here, its message wouldn't reach a script
+            self._request = str(error)  # raised from here, the message wouldn't reach a script
         return True
 
     def processAlgorithm(
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> dict[str, Any]:
-        request, self._request = self._request, None  # so that the features are freed when the run ends
         try:
-            if not isinstance(request, Request):
-                raise request or InputError("The tool wasn't prepared.")
-            for record in self.records:
-                request.options(record)
-            with self.results(request) as result:
-                return self._write(result, request, context)
+            return self._run(context)
         except (InputError, OSError) as error:
             if isinstance(error, EngineError) and self.key != "setup":
                 alerts.engine_needed.emit(str(error))
-            raise QgsProcessingException(scrub(str(error))) from None
+            message = scrub(str(error))
+        # Out here, the error's traceback has gone, and with it the features that were read.
+        close_inputs(parameters, context)
+        raise QgsProcessingException(message)
+
+    def postProcessAlgorithm(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> dict[str, Any]:
+        writer, self._writer = self._writer, None
+        if writer:
+            writer.reload(context.project())
+        return {}
+
+    def _run(self, context: QgsProcessingContext) -> dict[str, Any]:
+        request, self._request = self._request, "The tool wasn't prepared."  # the features are freed when the run ends
+        if isinstance(request, str):
+            raise InputError(request)
+        for record in self.records:
+            request.options(record)
+        with self.results(request) as result:
+            return self._write(result, request, context)
 
     @contextmanager
     def results(self, request: Request) -> Iterator[Result]:
@@ -180,11 +193,11 @@ class Tool(QgsProcessingAlgorithm):
         layers = ", ".join(f"'{source.name}'" for sources in request.sources.values() for source in sources)
         settings = ", ".join(f"{name}={value}" for name, value in request.values.items() if value not in (None, ""))
         history = f"Made by Spatial GNN {VERSION}, spatialgnn:{self.key}, from {layers} with {scrub(settings)}"
-        source = next(iter(request.sources.get("INPUT", [])), None)
         writer = Writer(
-            source, request.options(NamingOptions), history, self.model_path(request), context, request.monitor
+            request.sources, request.options(NamingOptions), history, self.model_path(request), context, request.monitor
         )
         results: dict[str, Any] = writer.write(result, request.destinations)
+        self._writer = writer
         declared = self.figures | self.words
         results |= {key: value if value == value else None for key, value in result.figures.items() if key in declared}
         if names := writer.added:

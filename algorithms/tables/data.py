@@ -75,11 +75,15 @@ class Categories:
 
 @dataclass(frozen=True)
 class Grades:
-    """A style that cuts one column, or two, at `breaks`. With two, `colours` runs through the second fastest."""
+    """A style that cuts one column, or two, at `breaks`. With two, `colours` runs through the second fastest.
+
+    `labels` name the cells in the legend, in the order of `colours`. Without them, the legend gives the ranges.
+    """
 
     columns: list[str]
     breaks: list[list[float]]
     colours: list[str]
+    labels: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -88,6 +92,7 @@ class Table:
 
     With `extends`, the columns are added to the input's own rows. Otherwise they make a new layer, whose
     `geometry` is "Point", "LineString" or, for a plain table, empty. It is in the input's CRS unless it has a `crs`.
+    The input is the layer of the parameter called `source`. `other_styles` are offered, by name, beside `style`.
     """
 
     columns: Columns
@@ -97,6 +102,8 @@ class Table:
     crs: str = ""
     style: Categories | Grades | None = None
     aliases: dict[str, str] = field(default_factory=dict)
+    other_styles: dict[str, Categories | Grades] = field(default_factory=dict)
+    source: str = "INPUT"
 
 
 @dataclass(frozen=True)

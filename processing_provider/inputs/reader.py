@@ -10,7 +10,7 @@ from ...algorithms.runtime.feedback import InputError, listed
 from ...algorithms.streets import networkoptions as street_options
 from ...algorithms.tables.data import Features
 from ...algorithms.tables.numerals import NumberOptions
-from ..outputs.files import check_width
+from ..outputs.files import check_width, try_copy
 from ..source import Source
 from .request import Request
 
@@ -34,9 +34,17 @@ class Reader:
         for copy in copies:
             check_width(len(self._request.source.names) + 1, copy.suffix, copy.name)
         codes = self._request.options(NumberOptions)
-        return self._request.source.read(
+        features = self._request.source.read(
             self._request.monitor, numbers=numbers, text=text, codes=codes, keep=bool(copies)
         )
+        self.check_copies(self._request.source, extended)
+        return features
+
+    def check_copies(self, source: Source, extended: Sequence[str] = ("OUTPUT",)) -> None:
+        """Refuse now, before any work, an output whose format can't hold the rows that were kept from `source`."""
+        for copy in self._request.destinations:
+            if copy.name in extended and source.kept:
+                try_copy(source, copy.suffix, self._request.monitor, copy.name)
 
     def with_target(self, variables: list[str], target: str | None) -> Features:
         """As `features`, with the target as the numbers or the text that it is."""
@@ -78,6 +86,8 @@ class Reader:
             if self._request.values.get(parameter):
                 text[key] = str(self._request.field(parameter, source))
         fields = [source.field(name) for name in numbers]
-        return source.read(
+        features = source.read(
             self._request.monitor, numbers=fields, text=text, codes=self._request.options(NumberOptions), keep=keep
         )
+        self.check_copies(source)
+        return features

@@ -24,6 +24,17 @@ from ..source import Source
 from ..values import is_null
 
 
+def close_inputs(parameters: dict[str, Any], context: QgsProcessingContext) -> None:
+    """Close the files that QGIS opened for a run which has failed. They would stay open as long as its context."""
+    store = context.temporaryLayerStore()
+    for value in parameters.values():
+        for item in value if isinstance(value, list) else [value]:
+            given = item.source.staticValue() if isinstance(item, QgsProcessingFeatureSourceDefinition) else item
+            layer = QgsProcessingUtils.mapLayerFromString(given, context, False) if isinstance(given, str) else None
+            if layer is not None and given not in (layer.id(), layer.name()) and store.mapLayer(layer.id()):
+                store.removeMapLayer(layer.id())
+
+
 class Request:
     """Made on the main thread, where layers live. It opens the inputs and checks the outputs, and reads nothing."""
 
@@ -71,7 +82,7 @@ class Request:
                 self.values[name] = (
                     tool.parameterAsBoolean({name: value}, name, context) if kind == "boolean" else value
                 )
-        destinations.check(self.destinations, self._addresses)
+        self.destinations = destinations.checked(self.destinations, self._addresses, context.project())
 
     def _open(self, name: str, value: Any, context: QgsProcessingContext) -> Source:
         source = QgsProcessingUtils.variantToSource(value, context)

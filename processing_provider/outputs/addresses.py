@@ -23,7 +23,13 @@ from ...algorithms.runtime.feedback import InputError
 
 CONTAINERS = (".gpkg", ".sqlite", ".db")
 """Files that hold several layers, each of which can be replaced alone."""
-COMPANIONS = ({".shp", ".shx", ".dbf", ".prj", ".cpg", ".qix", ".sbn", ".sbx", ".qpj"}, {".tab", ".dat", ".map", ".id"})
+WORKBOOKS = (".xlsx", ".ods")
+COMPANIONS = (
+    {".shp", ".shx", ".dbf", ".prj", ".cpg", ".qix", ".sbn", ".sbx", ".qpj"},
+    {".tab", ".dat", ".map", ".id", ".ind"},
+    {".gml", ".xsd", ".gfs"},
+    {".csv", ".csvt"},
+)
 """Extensions whose files, under one name, make up one layer."""
 
 
@@ -46,15 +52,20 @@ def same_file(first: Path, second: Path) -> bool:
 
 @dataclass(frozen=True)
 class FileAddress:
-    """A whole file, or with `layer` one layer of a GeoPackage or SQLite file."""
+    """A whole file, or with `layer` one layer of a GeoPackage or SQLite file, or a workbook's only sheet."""
 
     path: Path
     layer: str = ""
 
+    @property
+    def layer_name(self) -> str:
+        return self.layer or self.path.stem
+
     def overlaps(self, other: Address) -> bool:
         if not isinstance(other, FileAddress) or not same_file(self.path, other.path):
             return False
-        return not self.layer or not other.layer or self.layer.casefold() == other.layer.casefold()
+        whole = not self.layer or not other.layer or self.path.suffix.lower() in WORKBOOKS
+        return whole or self.layer.casefold() == other.layer.casefold()
 
     def __str__(self) -> str:
         return f"layer '{self.layer}' of '{self.path}'" if self.layer else f"'{self.path}'"
@@ -106,13 +117,6 @@ class TableAddress:
 Address = Union[FileAddress, TableAddress]
 
 
-def layers_in(path: Path) -> list[str]:
-    """The layers of a file, rasters included, apart from QGIS's own table of styles."""
-    found = QgsProviderRegistry.instance().querySublayers(str(path))
-    stems = [layer.uri().rpartition(":")[2] if layer.providerKey() == "gdal" else layer.name() for layer in found]
-    return sorted(set(stems) - {"layer_styles"})
-
-
 def parse_destination(text: str) -> Address:
     """A destination as Processing writes it: a path, `path|layername=x`, or a provider's key and address."""
     decoded, provider, uri = QgsProcessingUtils.decodeProviderKeyAndUri(text)
@@ -133,26 +137,27 @@ def parse_destination(text: str) -> Address:
     if path.upper().startswith("PG:") or path.startswith("/vsi") or "|" in path:
         raise InputError("Write to a plain file, a GeoPackage layer or an address that starts with postgres://.")
     file = absolute(path)
-    return FileAddress(file, layer if file.suffix.lower() in CONTAINERS else "")
+    return FileAddress(file, layer if file.suffix.lower() in (*CONTAINERS, *WORKBOOKS) else "")
 
 
 def addresses_of(layer: QgsVectorLayer, depth: int = 0) -> Iterator[Address]:
     """Everything that a layer reads: its own source, and those of its joins or its virtual query."""
-    yield from _source_addresses(layer.providerType(), layer.source())
+    yield from source_addresses(layer.providerType(), layer.source())
     if depth > 8:  # joins can go round in a circle
         return
     others = [join.joinLayer() for join in layer.vectorJoins()]
     if layer.providerType() == "virtual":
         for part in QgsVirtualLayerDefinition.fromUrl(QUrl.fromEncoded(layer.source().encode())).sourceLayers():
             if not part.isReferenced():
-                yield from _source_addresses(part.provider(), part.source())
+                yield from source_addresses(part.provider(), part.source())
         project = layer.project() or QgsProject.instance()
         others += [project.mapLayer(needed.layerId()) for needed in layer.dataProvider().dependencies()]
     for other in filter(None, others):
         yield from addresses_of(other, depth + 1)
 
 
-def _source_addresses(provider: str, source: str) -> Iterator[Address]:
+def source_addresses(provider: str, source: str) -> Iterator[Address]:
+    """What a layer's own source reads."""
     parts = QgsProviderRegistry.instance().decodeUri(provider, source)
     if provider == "ogr" and source.upper().startswith("PG:"):
         uri = QgsDataSourceUri(source[3:].partition("|")[0].strip('"'))

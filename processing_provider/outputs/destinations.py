@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 import os
 from dataclasses import dataclass
@@ -20,19 +21,25 @@ from qgis.core import (
     QgsVectorFileWriter,
 )
 
-from ...algorithms.runtime.feedback import InputError, listed
-from .addresses import CONTAINERS, Address, FileAddress, absolute, layers_in, parse_destination
+from ...algorithms.runtime.feedback import InputError
+from .addresses import CONTAINERS, Address, FileAddress, absolute, parse_destination
+from .contents import as_layer, check_nothing_lost
+from .loaded import check_replaceable, layers_showing
 
 
 @dataclass(frozen=True)
 class Destination:
-    """Where one output goes. With no `address` it is a layer in memory. A `project` is to show it, as `title`."""
+    """Where one output goes. With no `address` it is a layer in memory. A `project` is to show it, as `title`.
+
+    It is `loaded` if a layer of the open project shows what is there now.
+    """
 
     name: str
     is_layer: bool
     address: Address | None
     title: str = ""
     project: QgsProject | None = None
+    loaded: bool = False
 
     @property
     def suffix(self) -> str:
@@ -64,34 +71,30 @@ def resolve(
     return Destination(name, True, address, title, project)
 
 
-def _as_layer(path: Path) -> str:
-    return f"To add a layer to that file, write to: ogr:dbname='{path}' table=\"new_layer\" (geom)"
-
-
-def check(destinations: list[Destination], inputs: list[Address]) -> None:
-    """Raise if an output would overwrite an input, another output or a file's other layers, or can't be written."""
+def checked(destinations: list[Destination], inputs: list[Address], project: QgsProject | None) -> list[Destination]:
+    """The destinations, unless one would overwrite an input, another output or anything else, or can't be written."""
     placed = [(destination.name, destination.address) for destination in destinations if destination.address]
     for (first, here), (second, there) in itertools.combinations(placed, 2):
         if here.overlaps(there):
             raise InputError(f"{first} and {second} would both be written to {here}. Give each a place of its own.")
-    for name, address in placed:
-        shared = (
-            address.path if isinstance(address, FileAddress) and address.path.suffix.lower() in CONTAINERS else None
-        )
-        if any(address.overlaps(source) for source in inputs):
-            remedy = _as_layer(shared) if shared else ""
-            raise InputError(f"{name} would overwrite {address}, which is an input. Choose another name. {remedy}")
-        if not isinstance(address, FileAddress):
-            address.locate()
-            continue
+    return [_checked(destination, inputs, project) for destination in destinations]
+
+
+def _checked(destination: Destination, inputs: list[Address], project: QgsProject | None) -> Destination:
+    name, address = destination.name, destination.address
+    if address is None:
+        return destination
+    if any(address.overlaps(source) for source in inputs):
+        shared = isinstance(address, FileAddress) and destination.suffix in CONTAINERS and as_layer(address.path)
+        raise InputError(f"{name} would overwrite {address}, which is an input. Choose another name. {shared or ''}")
+    if isinstance(address, FileAddress):
         _check_writable(name, address.path)
-        if shared and shared.exists() and not address.layer:
-            others = [layer for layer in layers_in(shared) if layer.casefold() != shared.stem.casefold()]
-            if others:
-                raise InputError(
-                    f"{name} would replace the whole of {address}, and lose its layers {listed(others)}. "
-                    + _as_layer(shared)
-                )
+        check_nothing_lost(name, address, destination.is_layer)
+    else:
+        address.locate()
+    layers = layers_showing(address, project)
+    check_replaceable(name, address, layers)
+    return dataclasses.replace(destination, loaded=bool(layers))
 
 
 def _check_writable(name: str, path: Path) -> None:

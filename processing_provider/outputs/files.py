@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
+import hashlib
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from qgis.core import (
     Qgis,
     QgsCoordinateTransformContext,
@@ -16,15 +20,28 @@ from qgis.core import (
     QgsVectorLayer,
 )
 from qgis.PyQt import sip
+from qgis.PyQt.QtCore import QLockFile
 
-from ...algorithms.runtime.feedback import InputError
+from ...algorithms.runtime.feedback import InputError, listed
+from ...algorithms.tables.data import Table
 from ..monitor import Monitor
-from .addresses import COMPANIONS, CONTAINERS
-from .naming import unused
+from ..source import Source
+from .addresses import COMPANIONS, CONTAINERS, WORKBOOKS
+from .exactness import EXACT_FORMATS, cannot_hold, check_values
+from .naming import NamingOptions, unused
 from .rows import Rows
+from .widths import DBASE, DBASE_WIDTH
 
-MOST_FIELDS = {".gpkg": 1998, ".sqlite": 1998, ".shp": 2046}
-LONGEST_SHAPEFILE_TEXT = 254
+MOST_FIELDS = {".gpkg": 1998, ".sqlite": 1998, ".db": 1998, ".shp": 2046, ".dbf": 2046, ".xlsx": 2000}
+WORKBOOK_ROWS = 2**20 - 1
+GEOJSON = (".geojson", ".json", ".geojsonl", ".geojsons")
+AS_WRITTEN = (
+    dict.fromkeys(WORKBOOKS, "|option:HEADERS=FORCE")
+    | {".csv": "|option:HEADERS=YES"}
+    | dict.fromkeys(GEOJSON, "|option:DATE_AS_STRING=YES")
+)
+"""Stops GDAL guessing what a file's first row or its text means, when it is read back."""
+TRIAL_ROWS = 200
 
 
 def open_layer(uri: str, provider: str = "ogr") -> QgsVectorLayer:
@@ -42,7 +59,7 @@ def fill(sink: Any, rows: Rows, monitor: Monitor, place: str) -> None:
         raise InputError(f"Writing {place} failed: {sink.lastError()}")
 
 
-def verify(layer: QgsVectorLayer, rows: Rows, place: str) -> None:
+def verify(layer: QgsVectorLayer, rows: Rows, place: str, suffix: str = "") -> None:
     """Read back what was written, since a failure as a file closes isn't reported at all."""
     if not rows.count:
         return
@@ -50,9 +67,12 @@ def verify(layer: QgsVectorLayer, rows: Rows, place: str) -> None:
     if layer.dataProvider() and layer.dataProvider().storageType() in ("FlatGeobuf", "ESRI Shapefile"):
         # Their headers give the count that was intended, even when the rows are cut short.
         count = sum(1 for _ in layer.getFeatures(QgsFeatureRequest().setNoAttributes()))
-        layer.reload()  # closes the reader that QGIS keeps for reuse; Windows can't move an open file
-    if count != rows.count or layer.fields().count() < rows.fields.count():
-        raise InputError(f"Writing {place} failed: not every row and field arrived. Is the disk full?")
+    if count != rows.count:
+        cause = "Most likely the disk is full." if suffix in EXACT_FORMATS else "Try a GeoPackage (.gpkg)."
+        raise InputError(f"Writing {place} failed: not every row arrived. {cause}")
+    if layer.fields().count() < rows.fields.count():
+        absent = [name for name in rows.fields.names() if layer.fields().lookupField(name) < 0]
+        raise cannot_hold(place, f"the field {listed(absent)}")
 
 
 def check_width(count: int, suffix: str, place: str) -> None:
@@ -70,10 +90,16 @@ def _layer_options(rows: Rows, suffix: str, place: str) -> list[str]:
         # QGIS would shift the other fields' values if the key were among them.
         key = names[0] if names[0].lower() == "fid" and rows.can_be_key(names[0]) else unused("fid", names)
         return [f"FID={key}", f"GEOMETRY_NAME={unused('geom', names)}"] + ["LAUNDER=NO"] * (suffix != ".gpkg")
-    if suffix == ".shp" and (longest := rows.longest_text())[0] > LONGEST_SHAPEFILE_TEXT:
+    if suffix in DBASE and (longest := rows.longest_text())[0] > DBASE_WIDTH:
         raise InputError(
             f"A Shapefile would cut the text in field '{longest[1]}' short. Write {place} as a GeoPackage."
         )
+    if suffix in WORKBOOKS and rows.count > WORKBOOK_ROWS:
+        raise cannot_hold(place, f"more than {WORKBOOK_ROWS:,} rows")
+    if suffix in GEOJSON[:2] and rows.crs.isValid() and rows.crs.authid().partition(":")[0] in ("", "USER"):
+        raise cannot_hold(place, "a CRS that has no code")
+    if suffix in GEOJSON:
+        return ["AUTODETECT_JSON_STRINGS=NO"]
     if suffix == ".fgb" and not rows.all_located():
         return ["SPATIAL_INDEX=NO"]  # the index drops rows that have no geometry
     return ["GEOMETRY=AS_WKT"] * (suffix == ".csv" and rows.wkb_type != Qgis.WkbType.NoGeometry)
@@ -90,7 +116,8 @@ def write_layer(path: Path, name: str, rows: Rows, monitor: Monitor, place: str)
     if path.exists():
         options.actionOnExistingFile = QgsVectorFileWriter.ActionOnExistingFile.CreateOrOverwriteLayer
     context = QgsCoordinateTransformContext()
-    writer = QgsVectorFileWriter.create(str(path), rows.fields, rows.wkb_type, rows.crs, context, options)
+    target = path.with_suffix(".shp") if suffix == ".dbf" else path  # with no geometry, only the table is made
+    writer = QgsVectorFileWriter.create(str(target), rows.fields, rows.wkb_type, rows.crs, context, options)
     try:
         if writer.hasError():
             raise InputError(f"Writing {place} failed: {writer.errorMessage()}")
@@ -100,8 +127,44 @@ def write_layer(path: Path, name: str, rows: Rows, monitor: Monitor, place: str)
     uri = f"{path}|layername={name}" if suffix in CONTAINERS else str(path)
     if suffix == ".shp" and rows.wkb_type == Qgis.WkbType.NoGeometry:
         uri = str(path.with_suffix(".dbf"))
-    verify(open_layer(uri), rows, place)
+    layer = open_layer(uri + AS_WRITTEN.get(suffix, ""))
+    try:
+        verify(layer, rows, place, suffix)
+        if suffix not in EXACT_FORMATS and rows.count:
+            check_values(layer, rows, suffix, place)
+    finally:
+        layer.reload()  # closes the reader that QGIS keeps for reuse; Windows can't move an open file
+        sip.delete(layer)
     return uri
+
+
+def try_copy(source: Source, suffix: str, monitor: Monitor, place: str) -> None:
+    """Write a sample of the input's rows in an output's format, to refuse before any work what that can't hold."""
+    if not suffix or suffix in EXACT_FORMATS:
+        return
+    step = len(source.kept) // TRIAL_ROWS + 1
+    table = Table({"trial": np.zeros(len(source.kept[::step]))}, extends=True)
+    with tempfile.TemporaryDirectory(prefix="spatial_gnn_") as folder:
+        rows = Rows(table, source, NamingOptions(), suffix, step)
+        write_layer(Path(folder, f"trial{suffix}"), "trial", rows, monitor, place)
+
+
+@contextlib.contextmanager
+def locked(path: Path, monitor: Monitor) -> Iterator[None]:
+    """Keeps other runs from writing a file meanwhile. Qt clears a lock that a killed run has left."""
+    name = hashlib.sha256(path.name.casefold().encode()).hexdigest()[:12]
+    lock, waiting = QLockFile(str(path.with_name(f".spatial_gnn_{name}.lock"))), False
+    while not lock.tryLock(200):
+        if lock.error() != QLockFile.LockError.LockFailedError:
+            raise InputError(f"Writing '{path}' failed: no file can be made in its folder.")
+        if not waiting:
+            monitor.info(f"Waiting for another run to finish writing '{path}'.")
+        waiting = True
+        monitor.check()
+    try:
+        yield
+    finally:
+        lock.unlock()
 
 
 class StagedFile:
@@ -116,7 +179,7 @@ class StagedFile:
 
     def seal(self) -> None:
         """Force the files to disk. One that a full disk cut short, unreported, can't grow and so fails here."""
-        for file in self.path.parent.iterdir():
+        for file in filter(Path.is_file, self.path.parent.rglob("*")):
             with file.open("r+b") as stream:
                 size = stream.seek(0, os.SEEK_END)
                 stream.write(bytes(2**16))

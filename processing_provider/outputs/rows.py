@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,11 @@ from qgis.core import Qgis, QgsCoordinateReferenceSystem, QgsFeature, QgsField, 
 from qgis.PyQt.QtCore import QMetaType
 
 from ...algorithms.tables.data import Table
+from ...algorithms.tables.formulas import guard
 from ..source import Source
 from ..values import is_null
-from .naming import NamingOptions, choose_names
+from .naming import LONGEST, NamingOptions, choose_names
+from .widths import fit_width
 
 BLOCK_ROWS = 1000
 GEOMETRIES = {"": Qgis.WkbType.NoGeometry, "Point": Qgis.WkbType.Point, "LineString": Qgis.WkbType.LineString}
@@ -27,38 +30,49 @@ def _field(name: str, values: np.ndarray, alias: str) -> QgsField:
     return field
 
 
-def _values(column: np.ndarray) -> list[Any]:
-    """Python values, with None for NULL."""
+def _values(column: np.ndarray, guarded: bool = False) -> list[Any]:
+    """Python values, with None for NULL. If `guarded`, no text among them starts like a formula."""
     data, absent = np.ma.getdata(column), np.ma.getmaskarray(column)
     if data.dtype.kind in "fU":
         absent = absent | (~np.isfinite(data) if data.dtype.kind == "f" else data == "")
     values: list[Any] = (data.astype(np.int32) if data.dtype.kind == "b" else data).tolist()
+    if guarded and data.dtype.kind == "U":
+        values = list(map(guard, values))
     for row in np.flatnonzero(absent).tolist():
         values[row] = None
     return values
 
 
 class Rows:
-    """An output layer, ready to write."""
+    """An output layer, ready to write in a format: a file's suffix, a database provider's key, or empty for memory.
 
-    def __init__(self, table: Table, source: Source | None, options: NamingOptions, longest: int | None) -> None:
+    With a `step`, only every so many of the input's rows are copied.
+    """
+
+    def __init__(
+        self, table: Table, source: Source | None, options: NamingOptions, format_key: str, step: int = 1
+    ) -> None:
         self.table = table
         self.crs = QgsCoordinateReferenceSystem(table.crs) if table.crs or not source else source.crs
         self.fields = QgsFields()
-        self._originals = source.kept if source and table.extends else []
+        self._guarded = format_key == ".csv"  # it has no types, so a spreadsheet decides what is a formula
+        self._originals = source.kept[::step] if source and table.extends else []
         self._existing = source.names if source and table.extends else []
-        self.names = choose_names(
-            self._existing, list(table.columns), options if table.extends else NamingOptions(), longest
-        )
+        naming = options if table.extends else NamingOptions()
+        self.names = choose_names(self._existing, list(table.columns), naming, LONGEST.get(format_key))
         self.wkb_type = GEOMETRIES[table.geometry]
         if source and table.extends:
             self.wkb_type = source.wkb_type
             for index, name in self.names.kept.items():
                 field = QgsField(source.fields.at(index))
                 field.setName(name)
+                fit_width(field, partial(self.original, name), format_key)
                 self.fields.append(field)
         for column, values in table.columns.items():
-            self.fields.append(_field(self.names.added[column], values, table.aliases.get(column, "")))
+            name = self.names.added[column]
+            self.fields.append(_field(guard(name) if self._guarded else name, values, table.aliases.get(column, "")))
+        if format_key == ".dbf":
+            self.wkb_type = Qgis.WkbType.NoGeometry
         self.count = len(next(iter(table.columns.values())))
 
     @property
@@ -78,9 +92,11 @@ class Rows:
         return whole and len(set(values)) == self.count
 
     def longest_text(self) -> tuple[int, str]:
-        """The bytes in the longest of the input's text values, and its field."""
+        """The bytes in the longest text value, and its field."""
+        added = {self.names.added[column]: values for column, values in self.table.columns.items()}
         texts = [field.name() for field in self.fields if field.type() == QMetaType.Type.QString]
-        sizes = ((len(str(v).encode()), name) for name in texts for v in self.original(name) if not is_null(v))
+        columns = {name: _values(added[name]) if name in added else self.original(name) for name in texts}
+        sizes = ((len(str(v).encode()), name) for name, values in columns.items() for v in values if not is_null(v))
         return max(sizes, default=(0, ""))
 
     def all_located(self) -> bool:
@@ -91,7 +107,9 @@ class Rows:
         kept = list(self.names.kept) if len(self.names.kept) < len(self._existing) else None
         for start in range(0, self.count, BLOCK_ROWS):
             block = []
-            columns = [_values(values[start : start + BLOCK_ROWS]) for values in self.table.columns.values()]
+            columns = [
+                _values(values[start : start + BLOCK_ROWS], self._guarded) for values in self.table.columns.values()
+            ]
             for row, added in enumerate(zip(*columns), start):
                 feature, attributes = QgsFeature(), []
                 if self._originals:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 
 from qgis.core import (
     Qgis,
@@ -17,6 +18,9 @@ from qgis.PyQt.QtGui import QColor
 from ...algorithms.tables.data import Categories, Grades
 from ...algorithms.tables.palettes import NO_VALUE
 from ..text import tr
+
+STYLE_NAME = re.compile(r"Spatial GNN( \d+)?(: .*)?")
+"""What `store_style` calls a style. Any other is the user's own."""
 
 
 def _symbol(layer: QgsVectorLayer, colour: str) -> QgsSymbol:
@@ -44,15 +48,16 @@ def _cells(style: Grades, names: dict[str, str]) -> tuple[str, list[str]]:
         between = [f"{low:.3g} to {high:.3g}" for low, high in zip(breaks, breaks[1:])]
         spans = [f"≤ {breaks[0]:.3g}", *between, f"> {breaks[-1]:.3g}"]
         labels.append([f"{column} {span}" for span in spans])
-    return expression, [", ".join(cell) for cell in itertools.product(*labels)]
+    return expression, style.labels or [", ".join(cell) for cell in itertools.product(*labels)]
 
 
-def store_style(layer: QgsVectorLayer) -> None:
-    """Keep a layer's style in its GeoPackage, where QGIS finds it when the layer is next opened."""
+def store_style(layer: QgsVectorLayer, alternative: str = "") -> None:
+    """Keep a layer's style in its GeoPackage: as the one that it next opens with, or as an `alternative` to that."""
     save = getattr(layer, "saveStyleToDatabaseV2", None) or layer.saveStyleToDatabase  # renamed in QGIS 3.44
     earlier = layer.listStylesInDatabase()[0]
     # A new name each time, since QGIS would stop to ask before it replaced a style.
-    save(f"Spatial GNN {earlier + 1}" if earlier > 0 else "Spatial GNN", "", True, "")
+    name = f"Spatial GNN {earlier + 1}" if earlier > 0 else "Spatial GNN"
+    save(f"{name}: {alternative}" if alternative else name, "", not alternative, "")
 
 
 def apply_style(layer: QgsVectorLayer, style: Categories | Grades, names: dict[str, str]) -> None:

@@ -18,9 +18,11 @@ from qgis.PyQt import sip
 from ...algorithms.runtime.feedback import InputError
 from ..monitor import Monitor
 from .addresses import FileAddress, TableAddress
+from .contents import query
 from .files import fill, open_layer, verify, write_layer
 from .naming import unused
 from .rows import Rows
+from .styles import STYLE_NAME
 
 
 class StagedTable:
@@ -35,7 +37,7 @@ class StagedTable:
             self._connection: Any = (
                 QgsProviderRegistry.instance().providerMetadata("ogr").createConnection(str(address.path), {})
             )
-            self._schema, self._name = "", address.layer
+            self._schema, self._name = "", address.layer_name
         else:
             self._connection, self._schema, self._name = address.connect(), address.locate()[1], address.table
 
@@ -77,10 +79,21 @@ class StagedTable:
         self._connection.renameVectorTable(self._schema, start, end)
         self._renames.append((start, end))
 
+    def _keep_styles(self) -> None:
+        """A GeoPackage's styles follow a renamed table. Those that the user saved stay with the name, and ours go."""
+        if isinstance(self._address, FileAddress):
+            path = self._address.path
+            for key, style in query(path, "SELECT id, styleName FROM layer_styles WHERE f_table_name = ?", self._old):
+                if STYLE_NAME.fullmatch(str(style)):
+                    query(path, "DELETE FROM layer_styles WHERE id = ?", key)
+                else:
+                    query(path, "UPDATE layer_styles SET f_table_name = ? WHERE id = ?", self._name, key)
+
     def drop_old(self) -> None:
         """The step that can't be undone, so it comes after every output is in place."""
         try:
             if len(self._renames) == 2:
+                self._keep_styles()
                 self._connection.dropVectorTable(self._schema, self._old)
         except QgsProviderConnectionException as error:
             raise InputError(

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from qgis.core import (
+    QgsCategorizedSymbolRenderer,
     QgsLayerMetadata,
     QgsMapLayer,
     QgsMemoryProviderUtils,
@@ -14,18 +16,23 @@ from qgis.core import (
     QgsProcessingFeedback,
     QgsProcessingLayerPostProcessorInterface,
     QgsProcessingUtils,
+    QgsProject,
+    QgsRenderContext,
     QgsVectorLayer,
 )
 
+from ...algorithms.runtime.disk import full_disk
 from ...algorithms.runtime.feedback import InputError
 from ...algorithms.tables.data import Result
 from ..monitor import Monitor
 from ..settings import MODEL_PROPERTY
 from ..source import Source
-from .addresses import FileAddress, TableAddress
+from .addresses import Address, FileAddress, TableAddress
+from .contents import check_nothing_lost, holds_more, tables_in
 from .destinations import Destination
-from .files import StagedFile, open_layer, write_layer
-from .naming import LONGEST, Names, NamingOptions
+from .files import StagedFile, locked, open_layer, write_layer
+from .loaded import layers_showing, reopen
+from .naming import Names, NamingOptions
 from .rows import Rows
 from .styles import apply_style, store_style
 from .tables import StagedTable
@@ -41,16 +48,29 @@ class Finish(QgsProcessingLayerPostProcessorInterface):
         super().__init__()
         self._model = model
         self._style, self._names, self._metadata = rows.table.style, rows.names.added, metadata
+        self._other_styles = rows.table.other_styles
         self._aliases = {field.name(): field.alias() for field in rows.fields if field.alias()}
 
     def apply(self, layer: QgsVectorLayer) -> None:
-        if self._style:
-            apply_style(layer, self._style, self._names)
         for name, alias in self._aliases.items():
             layer.setFieldAlias(layer.fields().indexOf(name), alias)
         layer.setMetadata(self._metadata)
         if self._model:
             layer.setCustomProperty(MODEL_PROPERTY, self._model)
+        for name, style in self._other_styles.items():
+            apply_style(layer, style, self._names)
+            layer.styleManager().removeStyle(name)
+            layer.styleManager().addStyleFromLayer(name)
+        if self._style:
+            apply_style(layer, self._style, self._names)
+
+    def refresh(self, layer: QgsVectorLayer) -> None:
+        """Restyle a layer whose data has been replaced, if its legend describes the values that have gone."""
+        renderer = layer.renderer()
+        if isinstance(renderer, QgsCategorizedSymbolRenderer):
+            drawn_from = renderer.usedAttributes(QgsRenderContext()) & set(layer.fields().names())
+            if drawn_from <= set(self._names.values()):
+                self.apply(layer)
 
     def store(self, uri: str) -> None:
         """Keep them in the GeoPackage too, for when the layer is next opened."""
@@ -58,6 +78,9 @@ class Finish(QgsProcessingLayerPostProcessorInterface):
         layer.saveDefaultMetadata()
         if layer.isSpatial() and (self._style or self._aliases):
             store_style(layer)
+            for name, style in self._other_styles.items():
+                apply_style(layer, style, self._names)
+                store_style(layer, name)
 
     def postProcessLayer(self, layer: QgsMapLayer, context: Any, feedback: QgsProcessingFeedback) -> None:
         self.apply(layer)
@@ -65,26 +88,33 @@ class Finish(QgsProcessingLayerPostProcessorInterface):
             _waiting.remove(self)
 
 
-def _in_database(address: FileAddress | TableAddress | None) -> bool:
-    """Whether an output is a table among others, on a server or in a GeoPackage that exists."""
-    return isinstance(address, TableAddress) or bool(address and address.layer and address.path.exists())
+def _in_database(destination: Destination) -> bool:
+    """Whether an output replaces one table and leaves the rest: on a server, or in a GeoPackage that must stay."""
+    address = destination.address
+    if not isinstance(address, FileAddress):
+        return address is not None
+    if not destination.is_layer or destination.suffix != ".gpkg" or not tables_in(address.path):
+        return False
+    open_elsewhere = Path(f"{address.path}-wal").exists()
+    return bool(address.layer) or destination.loaded or open_elsewhere or holds_more(address)
 
 
 class Writer:
     def __init__(
         self,
-        source: Source | None,
+        sources: Mapping[str, list[Source]],
         naming: NamingOptions,
         history: str,
         model: str,
         context: QgsProcessingContext,
         monitor: Monitor,
     ) -> None:
-        self._source, self._naming, self._context, self._monitor = source, naming, context, monitor
+        self._sources, self._naming, self._context, self._monitor = sources, naming, context, monitor
         self._metadata, self._model = QgsLayerMetadata(), model
         self._metadata.addHistoryItem(history)
         self._files: dict[Path, StagedFile] = {}
         self._tables: dict[str, StagedTable] = {}
+        self._replaced: list[tuple[Address, Finish]] = []
         self.added: Names | None = None
         """The fields of the output that extends the input."""
 
@@ -92,29 +122,70 @@ class Writer:
         """Returns where each output went, as Processing expects it."""
         layers = {d.name: self._rows(result, d) for d in destinations if d.name in result.tables}
         destinations = [d for d in destinations if d.name in (*layers, *result.files, "REPORT")]
-        in_memory = {}
-        try:
-            with contextlib.ExitStack() as cleanup:
+        files = {d.name: d.address for d in destinations if isinstance(d.address, FileAddress)}
+        paths = sorted({address.path.resolve() for address in files.values()})
+        with contextlib.ExitStack() as cleanup:
+            try:
+                for path in paths:
+                    cleanup.enter_context(locked(path, self._monitor))
                 cleanup.callback(self._clear)
-                # The report is being made meanwhile. Databases are opened last, when all else is in hand.
-                for destination in sorted(destinations, key=lambda d: (_in_database(d.address), not d.is_layer)):
-                    name, address = destination.name, destination.address
-                    if address is None:
-                        in_memory[name] = self._to_memory(destination, layers[name])
-                    elif destination.is_layer:
-                        self._stage_layer(name, address, layers[name])
-                    elif isinstance(address, FileAddress):
-                        content = result.report() if name == "REPORT" and result.report else result.files[name]
-                        self._staged(address.path).path.write_bytes(content)
+                for each in destinations:  # again, as the files may have changed during the work
+                    if each.name in files and (each.suffix != ".gpkg" or files[each.name].layer):
+                        check_nothing_lost(each.name, files[each.name], each.is_layer)
+                in_memory = self._stage(result, layers, destinations)
                 self._commit()
-        except OSError as error:
-            raise InputError(f"Writing failed, and any earlier files are unchanged: {error}") from error
-        return {d.name: self._hand_over(d, layers.get(d.name), in_memory.get(d.name)) for d in destinations}
+            except (InputError, OSError) as error:
+                raise self._explain(error, paths) from error
+            return {d.name: self._hand_over(d, layers.get(d.name), in_memory.get(d.name)) for d in destinations}
+
+    def reload(self, project: QgsProject | None) -> None:
+        """Bring the project's layers up to date with what was written. Call it on the main thread."""
+        for address, finish in self._replaced:
+            if isinstance(address, FileAddress):
+                # After a write, a GeoPackage's other layers can't go on reading through the connections they have.
+                for layer in layers_showing(FileAddress(address.path), project):
+                    layer.reload()
+                address = FileAddress(address.path, address.layer_name)
+            for layer in layers_showing(address, project):
+                reopen(layer)
+                finish.refresh(layer)
+
+    def _explain(self, error: Exception, paths: list[Path]) -> InputError:
+        """The error to show, which names a full disk however GDAL put it. The staged files must still be there."""
+        try:
+            for file in self._files.values():
+                file.seal()
+        except OSError as refusal:
+            error = refusal
+        if advice := full_disk(error, [path.parent for path in paths]):
+            return InputError(f"Writing failed, and any earlier files are unchanged. {advice}")
+        if isinstance(error, InputError):
+            return error
+        return InputError(f"Writing failed, and any earlier files are unchanged: {error}")
+
+    def _stage(self, result: Result, layers: dict[str, Rows], destinations: list[Destination]) -> dict[str, Any]:
+        """Write every output under a temporary name. Returns those that are layers in memory."""
+        in_memory, in_database = {}, {d.name for d in destinations if _in_database(d)}
+        # The report is being made meanwhile. Databases are opened last, when all else is in hand.
+        for destination in sorted(destinations, key=lambda d: (d.name in in_database, not d.is_layer)):
+            name, address = destination.name, destination.address
+            if address is None:
+                in_memory[name] = self._to_memory(destination, layers[name])
+            elif isinstance(address, TableAddress) or name in in_database:
+                self._tables[name] = StagedTable(address)
+                self._tables[name].write(layers[name], self._monitor)
+            elif destination.is_layer:
+                self._stage_file(address, layers[name])
+            else:
+                content = result.report() if name == "REPORT" and result.report else result.files[name]
+                self._staged(address.path).path.write_bytes(content)
+        return in_memory
 
     def _rows(self, result: Result, destination: Destination) -> Rows:
         format_key = getattr(destination.address, "provider", destination.suffix)
-        rows = Rows(result.tables[destination.name], self._source, self._naming, LONGEST.get(format_key))
-        if rows.table.extends:
+        table = result.tables[destination.name]
+        rows = Rows(table, next(iter(self._sources.get(table.source, [])), None), self._naming, format_key)
+        if table.extends and table.source == "INPUT":
             self.added = rows.names
         changed = rows.renamed | {
             column: name
@@ -141,13 +212,9 @@ class Writer:
         layer.updateExtents()
         return layer
 
-    def _stage_layer(self, name: str, address: FileAddress | TableAddress, rows: Rows) -> None:
-        if isinstance(address, TableAddress) or _in_database(address):
-            self._tables[name] = StagedTable(address)
-            self._tables[name].write(rows, self._monitor)
-            return
-        staged, layer = self._staged(address.path).path, address.layer or address.path.stem
-        uri = write_layer(staged, layer, rows, self._monitor, str(address))
+    def _stage_file(self, address: FileAddress, rows: Rows) -> None:
+        staged = self._staged(address.path).path
+        uri = write_layer(staged, address.layer_name, rows, self._monitor, str(address))
         if staged.suffix.lower() == ".gpkg":
             Finish(rows, self._metadata, self._model).store(uri)
 
@@ -179,6 +246,8 @@ class Writer:
         if rows is None:
             return value
         finish = Finish(rows, self._metadata, self._model)
+        if address and (table or destination.suffix == ".gpkg"):
+            self._replaced.append((address, finish))
         if table and isinstance(address, TableAddress):
             layer = open_layer(table.uri, address.provider)
             layer.setName(address.table)

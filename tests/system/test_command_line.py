@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import json
 import re
@@ -59,7 +60,7 @@ def test_chains(chain, inputs, tmp_path):
     assert "<h1>" in (tmp_path / "r.html").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("blow", ["interrupt", "kill the worker", "kill QGIS"])
+@pytest.mark.parametrize("blow", ["interrupt", "kill the worker", "kill QGIS", "terminate both"])
 def test_an_interruption_leaves_nothing_changed_or_running(blow, tmp_path):
     (out := tmp_path / "out").mkdir()
     (out / "m.safetensors").write_text("yesterday")
@@ -78,9 +79,14 @@ def test_an_interruption_leaves_nothing_changed_or_running(blow, tmp_path):
     ) as qgis:
         assert any("loss" in line for line in qgis.stdout)
         (worker,) = qgis.children(recursive=True)
-        {"interrupt": lambda: qgis.send_signal(signal.SIGINT), "kill the worker": worker.kill, "kill QGIS": qgis.kill}[
-            blow
-        ]()
+        if blow == "interrupt":
+            qgis.send_signal(signal.SIGINT)
+        elif blow == "terminate both":  # as a scheduler or a shutdown does
+            qgis.terminate()
+            with contextlib.suppress(psutil.NoSuchProcess):
+                worker.terminate()
+        else:
+            (worker if blow == "kill the worker" else qgis).kill()
         assert qgis.wait(60) != 0
     try:
         worker.wait(10)
@@ -96,7 +102,7 @@ def test_a_full_disk_leaves_the_earlier_file(suffix, tmp_path):
     before, limit = snapshot(tmp_path), 250_000
     words = command("buildgraph", INPUT=COUNTIES, GRAPH="KNN", NEIGHBOURS=8, OUTPUT=tmp_path / f"out.{suffix}")
     ended = call(words, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
-    assert ended.returncode and "Writing" in ended.stderr, ended.stderr
+    assert ended.returncode and "The disk is full" in ended.stderr, ended.stderr
     assert snapshot(tmp_path) == before
 
 
