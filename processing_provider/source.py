@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,9 @@ from qgis.PyQt.QtCore import QDate, QDateTime, Qt, QTime
 
 from ..algorithms.runtime.feedback import InputError
 from ..algorithms.tables import fieldlists
+from ..algorithms.tables.cells import read_cells
 from ..algorithms.tables.data import Features, Shapes
-from ..algorithms.tables.numerals import NumberOptions, apply_codes, parse_numbers
+from ..algorithms.tables.numerals import NumberOptions, apply_codes, parse_numbers, screen_numbers
 from .monitor import Monitor
 from .passwords import scrub
 from .values import floats, is_null
@@ -52,6 +54,16 @@ def _flat_wkb(geometry: QgsGeometry) -> bytes:
     return bytes(geometry.asWkb().data())
 
 
+def _plain_text_file(layer: QgsVectorLayer | None) -> Path | None:
+    """The CSV file that a layer shows just as it is, with no filter, edit, join or other setting of the user's."""
+    if layer is None or layer.providerType() != "ogr" or layer.storageType() != "CSV":
+        return None
+    provider = layer.dataProvider()
+    changed = layer.subsetString() or layer.isModified() or layer.fields().count() != provider.fields().count()
+    path = Path(layer.source().partition("|layername=")[0])
+    return path if not changed and provider.encoding() in ("", "System", "UTF-8") and path.is_file() else None
+
+
 class Source:
     """An input layer, with its selection and filter applied. Make it on the main thread; read it on any."""
 
@@ -63,6 +75,7 @@ class Source:
         self.crs = source.sourceCrs()
         self.wkb_type = source.wkbType()
         self._counted = layer is not None and layer.providerType() in ("ogr", "postgres")
+        self._text_file = _plain_text_file(layer)
         self.kept: list[QgsFeature] = []
 
     def field(self, name: str) -> str:
@@ -82,7 +95,14 @@ class Source:
     def read_as_text(self, monitor: Monitor, *, keep: bool = False) -> Features:
         """Every field as text, and those that are stored as numbers as numbers too."""
         numeric = [name for name in self.names if self.is_numeric(name)]
-        return self.read(monitor, numbers=numeric, text={name: name for name in self.names}, keep=keep)
+        return self.read(monitor, numbers=numeric, text={name: name for name in self.names}, codes=None, keep=keep)
+
+    def read_as_sheet(self, monitor: Monitor) -> Features:
+        """As `read_as_text`, but a plain CSV file comes cell by cell, with its header among its rows.
+
+        GDAL takes the first line for the header and drops every cell beyond it, so a title would hide the table.
+        """
+        return read_cells(self._text_file, self.name) if self._text_file else self.read_as_text(monitor)
 
     def read(
         self,
@@ -90,12 +110,13 @@ class Source:
         *,
         numbers: Sequence[str] = (),
         text: Mapping[str, str] | None = None,
-        codes: NumberOptions = NumberOptions(),
+        codes: NumberOptions | None = NumberOptions(),
         keep: bool = False,
     ) -> Features:
         """The geometries and the named fields. `text` maps the name that a job expects to the layer's field.
 
-        With `keep`, the features stay in `kept`, to be written again with new fields.
+        With `keep`, the features stay in `kept`, to be written again with new fields. With no `codes`, the
+        job itself deals with codes for no data.
         """
         index = {name: self.names.index(name) for name in (*numbers, *(text or {}).values())}
         numeric = [name for name in numbers if self.is_numeric(name)]
@@ -133,11 +154,13 @@ class Source:
             monitor.warn(f"Only {len(ends):,} of the {expected:,} features of '{self.name}' could be read.")
 
         values = {
-            name: apply_codes(np.concatenate(blocks.pop(name)), codes)
+            name: apply_codes(np.concatenate(blocks.pop(name)), codes or NumberOptions())
             if name in blocks
-            else parse_numbers(worded[name], codes, name, self.name)
+            else parse_numbers(worded[name], codes or NumberOptions(), name, self.name)
             for name in numbers
         }
+        if codes:
+            screen_numbers(values, codes, self.name, monitor.warn)
         return Features(
             self.name,
             Shapes(np.frombuffer(wkb, np.uint8), np.array(ends, np.int64)),

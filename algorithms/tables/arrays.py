@@ -12,6 +12,7 @@ import shapely
 from ..runtime.feedback import InputError
 from .data import Features, Shapes
 from .fieldlists import require
+from .numerals import NumberOptions, apply_codes, screen_numbers
 
 
 def layer(
@@ -21,18 +22,57 @@ def layer(
     numbers: Mapping[str, Any] | np.ndarray | None = None,
     text: Mapping[str, Any] | None = None,
     name: str = "layer",
+    missing: str = "",
+    accept: str = "",
 ) -> Features:
-    """A layer for a job. `crs` is anything that pyproj reads.
+    """Make a layer, which is what the jobs take, from geometries and columns.
 
-    `numbers` and `text` map names to columns, as a DataFrame does. A matrix's columns are called v1, v2...
+    Parameters
+    ----------
+    geometries : sequence of shapely.Geometry
+        One for each row. A row of a plain table has None.
+    crs : optional
+        The coordinate reference system, as anything that pyproj reads.
+    numbers : mapping or numpy.ndarray, optional
+        The numeric fields by name, as a DataFrame gives them. A matrix's columns are called v1, v2 and so on.
+    text : mapping, optional
+        The text fields by name, such as codes and classes.
+    name : str, default "layer"
+        What messages and reports call the layer.
+    missing : str, optional
+        The numbers that stand for no data, such as "-999;99". The US Census Bureau's codes always do.
+    accept : str, optional
+        Numbers that look like codes for no data, but are real.
+
+    Returns
+    -------
+    Features
+        The layer, with copies of the columns.
+
+    Raises
+    ------
+    InputError
+        If a column has the wrong length, or holds a probable code for no data that isn't in `missing` or `accept`.
+
+    Examples
+    --------
+    >>> from spatial_gnn import algorithms as sg
+    >>> import shapely
+    >>> points = shapely.points([(0, 0), (1, 0), (0, 1)])
+    >>> sg.layer(points, "EPSG:4326", numbers={"rent": [650, -999, 700]}, missing="-999").numbers["rent"]
+    array([650.,  nan, 700.])
     """
+    codes = NumberOptions(missing=missing, accept=accept)
     if isinstance(numbers, np.ndarray):
         numbers = {f"v{index}": column for index, column in enumerate(numbers.reshape(len(numbers), -1).T, 1)}
     features = Features(
         name,
         shapes_of(shapely.force_2d(np.asarray(geometries, dtype=object))),
         "" if crs is None else pyproj.CRS(crs).to_wkt(),
-        {str(key): np.asarray(column, float) for key, column in ({} if numbers is None else numbers).items()},
+        {
+            str(key): apply_codes(np.array(column, float), codes)
+            for key, column in ({} if numbers is None else numbers).items()
+        },
         {
             str(key): ["" if value is None or str(value) in ("nan", "<NA>") else str(value) for value in column]
             for key, column in ({} if text is None else text).items()
@@ -42,6 +82,7 @@ def layer(
     for key, column in columns.items():
         if len(column) != len(features):
             raise InputError(f"'{key}' has {len(column):,} values for {len(features):,} geometries.")
+    screen_numbers(features.numbers, codes, name)
     return features
 
 

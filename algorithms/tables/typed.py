@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from ..runtime.feedback import InputError
 
-MOST_SEPARATORS = 20
+MOST_SEPARATORS = 200
 """The most semicolons and commas that one item may hold."""
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from ..runtime.feedback import InputError, listed, log
 from .moments import z_scores
 
+MOST_ROUNDED_VALUES = 20
 ID_NAME = re.compile(r"(^|[^a-z])(f|o|object|geo|ogc_f)?id$|code|cd$|fips", re.IGNORECASE)
 
 
@@ -27,6 +28,23 @@ def complete_enough(values: np.ndarray) -> np.ndarray:
     return 2 * np.isnan(values).sum(axis=1) <= values.shape[1]
 
 
+def varies(values: np.ndarray) -> np.ndarray:
+    """Whether each column has differences that are more than rounding."""
+    low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    varying, size = high > low, np.maximum(np.abs(low), np.abs(high))
+    for index in np.flatnonzero(varying & ((high - low <= 0.011 * size) | (size < 1e-12))).tolist():
+        column = values[~np.isnan(values[:, index]), index]
+        few = len(np.unique(column.round(9) if size[index] > 0.5 else column)) <= MOST_ROUNDED_VALUES
+        # Arithmetic in single or double precision leaves a trace in the last digits, or in place of a zero.
+        noise = np.ptp(column) <= 1e-6 * size[index] and (column != column.round()).any()
+        noise |= few and size[index] < 1e-12
+        # Rounded shares add up to a little more or less than the whole.
+        middle = np.median(column).round(9)
+        sums = few and middle in (1, 100) and low[index] < middle < high[index]
+        varying[index] = not (noise or sums)
+    return varying
+
+
 def choose(values: np.ndarray, fields: Sequence[str], layer: str) -> tuple[np.ndarray, np.ndarray]:
     """The rows and the columns to learn from."""
     require_values(values, fields, layer)
@@ -34,7 +52,7 @@ def choose(values: np.ndarray, fields: Sequence[str], layer: str) -> tuple[np.nd
     # Leaving out rows can leave a field constant, and leaving out a field changes which rows have most of theirs.
     while True:
         part = values if rows.all() and len(columns) == len(fields) else values[np.ix_(rows, columns)]
-        varying = np.fmax.reduce(part, initial=-np.inf) > np.fmin.reduce(part, initial=np.inf)
+        varying = varies(part)
         if not varying.any():
             raise InputError(
                 f"None of the chosen fields varies among the {rows.sum():,} usable features of '{layer}'. Choose other "
@@ -46,7 +64,7 @@ def choose(values: np.ndarray, fields: Sequence[str], layer: str) -> tuple[np.nd
             break
         rows = enough
     if constant := [name for index, name in enumerate(fields) if index not in columns]:
-        log.warning(f"Left out {listed(constant)}: constant, with the same value in every area.")
+        log.warning(f"Left out {listed(constant)}: constant, with the same value in every area but for any rounding.")
     return np.flatnonzero(rows), columns
 
 

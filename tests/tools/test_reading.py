@@ -161,12 +161,16 @@ def lags(values, **parameters):
         ([" 1.5", "", "NA", "n/a", "1e3", "−2", "inf"], {}, [1.5, None, None, None, 1000, -2, None]),
         (["12,5", "1,234", "1.234,5"], {}, [12.5, 1.234, 1234.5]),
         (["1,234,567", "1 234", "1,234.5"], {}, [1234567, 1234, 1234.5]),
+        (["5,105,067", "1,234", "987"], {}, [5105067, 1234, 987]),
         (["987.5", "1.234", "100"], {}, [987.5, 1.234, 100]),
         (["12.5%", "3 %"], {}, [12.5, 3]),
         (["1,234", "5"], {"DECIMAL": "Point"}, [1234, 5]),
         (["1,234", "5"], {"DECIMAL": "Comma"}, [1.234, 5]),
         (["-", "4", "x", "-999.0"], {"ZERO": "-", "MISSING": "X;-999"}, [0, 4, None, None]),
         ([-999.0, 2.0, np.nan, np.inf, -888.0], {"MISSING": "-999, -888"}, [None, 2, None, None, None]),
+        ([98.0, 2.0, 99.0], {"MISSING": "98,99"}, [None, 2, None]),
+        ([5e4, -666666666.0, 6e4], {}, [5e4, None, 6e4]),
+        ([1.0, 2.0, 99999.0], {"ACCEPT": "99999"}, [1, 2, 99999]),
     ],
 )
 def test_numbers(values, parameters, numbers):
@@ -181,6 +185,8 @@ def test_numbers(values, parameters, numbers):
         (["5", "–"], "has '–' in row 3.*ZERO or in MISSING"),
         (["5", "6", "many"], "has 'many' in row 5.*MISSING"),
         (["5.25", "6,5"], "has '6,5' in row 3"),
+        ([1.0, 2.0, 99999.0], "'v' .* has 99999 in 2 of its rows.*MISSING.*ACCEPT"),
+        (["-999", "7", "8"], "has -999 .*MISSING"),
         (["0.5", "6%"], "has '6%' in row 3"),
     ],
 )
@@ -227,7 +233,7 @@ def test_an_island_is_classed_by_its_own_values():
 
 
 @pytest.mark.parametrize("method", ["NAGAE", "k-means"])
-@pytest.mark.parametrize(("fields", "value"), [("a", 1e6), ("abc", 1e9), ("abc", 150.0), ("b", -999.0)])
+@pytest.mark.parametrize(("fields", "value"), [("a", 1e6), ("abc", 1e9), ("abc", 150.0), ("b", -950.0)])
 def test_one_extreme_area_spoils_nothing(method, fields, value):
     shapes, columns = grid_parts()
     for name in fields:
