@@ -9,14 +9,21 @@ from collections.abc import Sequence
 import numpy as np
 
 WHOLE_NUMBER = re.compile(r"0*(\d+)([.,]0)?", re.ASCII)
+GROUPED = re.compile(r"[1-9]\d{0,2}([,. \u00a0\u202f]\d{3})+")
+SCIENTIFIC = re.compile(r"(\d)[.,](\d+)e\+?(\d\d?)")
 
 
 def plain_code(text: str) -> str:
-    """A code without what spreadsheets and people change: case, leading zeros, `.0` and the marks of a text cell.
+    """A code without what spreadsheets and people change: case, leading zeros, quotes and the format of a number.
 
     Nomis writes an area as `code : name`, of which this keeps the code.
     """
     text = text.partition(" : ")[0].strip("=\"' ").casefold()
+    if GROUPED.fullmatch(text):
+        return re.sub(r"\D", "", text)
+    # In 1.7051E+04 every digit is there. In 6.0014E+09 some are lost, and it must match nothing.
+    if (number := SCIENTIFIC.fullmatch(text)) and len(number[2].rstrip("0")) <= int(number[3]) <= len(number[2]):
+        return number[1] + number[2][: int(number[3])]
     return number[1] if (number := WHOLE_NUMBER.fullmatch(text)) else text
 
 

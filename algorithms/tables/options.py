@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..runtime.options import Options, setting
+from ..runtime.options import Options, documented, setting
 
 
 @dataclass(frozen=True)
@@ -27,15 +27,35 @@ class ScalingOptions(Options):
     )
 
 
+@documented
 @dataclass(frozen=True)
 class PrepareOptions(Options):
+    """What you can say about the columns of census tables. Each setting takes names, patterns and ranges.
+
+    Examples
+    --------
+    >>> from spatial_gnn import algorithms as sg
+    >>> sg.PrepareOptions.of(denominators="age_*=persons", exclude="notes").exclude
+    'notes'
+    """
+
     denominators: str = setting(
         "",
         "Denominators",
-        "Rules such as age_*=persons;owned,rented=households. Counts with no rule here or in the lookup are divided "
-        "by their own table's total.",
+        "Your own rules for what each count is a share of, such as age_*=persons;owned,rented=households. For counts "
+        "that add up to their own total, write owned,rented=sum. Leave this blank to have the totals found for you.",
         main=True,
     )
     unchanged: str = setting(
-        "", "Fields that stay as they are", "Rates, densities and medians, by name or pattern: density;median_*."
+        "",
+        "Columns that stay as they are",
+        "Columns that are variables already, such as density;median_*. Most rates, densities and medians are "
+        "recognised without this.",
+    )
+    exclude: str = setting("", "Columns to leave out", "Columns that you don't want, such as notes;*_2011.")
+    bands: str = setting(
+        "",
+        "Bands",
+        "Adds columns together into one variable, such as children=age_0,age_5,age_10;older=age_65..age_90. Two dots "
+        "take in every column from the first to the last.",
     )

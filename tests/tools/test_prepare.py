@@ -1,4 +1,5 @@
 import csv
+from pathlib import Path
 
 import pytest
 from qgis.core import QgsProcessingException
@@ -47,6 +48,7 @@ def test_prepare_reads_a_census_table_as_it_is_published(three, tmp_path):
     results = run(
         "prepare",
         INPUT=three,
+        DENOMINATORS="young,old=sum",
         TABLES=[str(tmp_path / "tenure.csv"), ages],
         OUTPUT=tmp_path / "o.gpkg",
         REPORT=tmp_path / "r.html",
@@ -115,3 +117,29 @@ def test_prepare_refuses_to_guess(three, columns, message):
 def test_prepare_matches_the_samples_own_rates():
     output = run("prepare", INPUT=COUNTIES, TABLES=[str(SAMPLES / "midwest_counts.csv")], OUTPUT=TEMP)["OUTPUT"]
     assert column(output, "r2_pct_black") == pytest.approx(column(output, "pct_black"), abs=1e-3)
+
+
+def test_prepare_reads_past_titles_and_takes_back_its_decisions(three, tmp_path):
+    (tmp_path / "nomis.csv").write_text(
+        '\n"Tenure"\n"Date :","2021"\n\n"area","Total","=Owned"\n\n"E1",8,2\n"E3",5,4\n'
+    )
+    given = {"INPUT": three, "TABLES": [str(tmp_path / "nomis.csv")], "OUTPUT": TEMP}
+    first = run("prepare", **given, DECISIONS=tmp_path / "decisions.csv")
+    assert column(first["OUTPUT"], "pct_owned") == [25, None, 80]
+    edited = (tmp_path / "decisions.csv").read_text(encoding="utf-8").replace("count,Total", "value,")
+    (tmp_path / "edited.csv").write_text(edited, encoding="utf-8")
+    assert column(run("prepare", **given, LOOKUP=tmp_path / "edited.csv")["OUTPUT"], "owned") == [2, None, 4]
+
+
+def test_all_of_leicestershires_tables_go_through_in_one_run(data):
+    files = sorted(Path(data("leicestershire_2021_tables")).parent.glob("census2021-*.csv"))
+    results = run("prepare", INPUT=data("leicestershire_oa_2011"), TABLES=[*map(str, files)], OUTPUT=TEMP)
+    assert (len(files), results["UNMATCHED_AREAS"], results["UNDIVIDED"]) == (23, 152, 0)
+    aliases = {field.alias(): field.name() for field in opened(results["OUTPUT"]).fields()}
+    row = column(results["OUTPUT"], "OA11CD").index("E00068657")
+    for file in files:
+        with open(file, encoding="utf-8-sig", newline="") as stream:
+            head, *body = csv.reader(stream)
+        first, *counts = map(float, next(line for line in body if line[2] == "E00068657")[3:])
+        name = aliases[head[-1].replace("; measures: Value", "").strip()]
+        assert column(results["OUTPUT"], name)[row] == pytest.approx(100 * counts[-1] / first if counts else first)

@@ -1,0 +1,139 @@
+"""What the words of a column's header say about it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+ACS_NAME = re.compile(r"([A-Z]{1,2}\d{2,6}[A-Z]{0,3}(?:_C\d\d)?)_\d{3,4}(P?[EM]A?|NA?)")
+"""A variable of the US Census Bureau: its table, and whether it is an estimate, a percentage or a margin."""
+EVERYONE = "categories|usual|people|persons|households?|residents|dwellings|families|ages"
+TABLE_TOTAL = re.compile(rf"(grand )?total|all|all ({EVERYONE})\b.*")
+TOTAL_WORD = re.compile(r"\b(tot|totals?|totaa?le?|totaux|gesamt|insgesamt|ensemble|poptot|totpop)\b")
+POPULATION = re.compile(r"([pc]\d\d )?(pop|population|persons|people|residents)( \d{4})?")
+OTHER_BASE = re.compile(r"([pc]\d\d )?(households|dwellings|men|log)( \d{4})?")
+PEOPLE = re.compile(r"\b(pop|poptot|totpop|population|persons|people|residents|tot p p)\b")
+MEASURE = re.compile(
+    r"%|\b(median\w*|med(\d\d)?|mean|average|avg|dens\w+|rates?|ratio|percent\w*|perc|pct|per|index|score|rank|"
+    r"(dec|quint|quart)ile|share|proportion|aggregate|gini|hectares?|ha|km2|sq ?km|superf\w*|moyenne?|médiane?|taux)\b"
+)
+AMOUNT = re.compile(r"\b(income|price|rent|value|cost|earnings|wage|salary|age|area|distance|altitude|elevation)$")
+MARGIN = re.compile(
+    r"\b(margins? of error|annotation of|standard errors?|confidence|moe|conf|ci (low|up|high)\w*)\b| se$"
+)
+CODE = re.compile(
+    r"\b(codes?|cd|id|fid|objectid|geoid\w*|fips|mnemonic|zip|postcode|statefp\w*|countyfp\w*|tractce\w*|ucgid)"
+    r"( \d+)?$|^code (insee|commune|iris|postal)|\d\dcd$|^(state|county|tract|block group|place|region|reg|dep|com|"
+    r"arr|iris|triris|codgeo|epci|uu\d+|grd quart|(modif|lab|typ) iris|"
+    r"lat(itude)?|lon(g|gitude)?|easting|northing|shape \w+)$"
+)
+DATE = re.compile(r"((census|survey|data|reference) )?(date|year|time|period|time period|ann[ée]e|jahr)( code| name)?")
+ROW_NUMBER = re.compile(r"(ogc )?fid|object ?id( \d+)?|[og]id|cartodb id|index|unnamed \d+|row( ?(id|num\w*|no))?")
+
+
+def words(text: str) -> str:
+    """Text as lower-case words parted by single spaces, however they were joined."""
+    return " ".join(re.findall(r"[^\W_]+|%", re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ID\b)", " ", text).lower()))
+
+
+@dataclass(frozen=True)
+class Header:
+    """A column's `name`, by which the user refers to it, and its `label`, if a second header row gives one."""
+
+    name: str
+    label: str = ""
+
+    @cached_property
+    def path(self) -> tuple[str, ...]:
+        """The header from its topic down to its category, such as Tenure, Owned, Owns outright."""
+        text = re.sub(r";\s*measures: value", "", self.label or self.name, flags=re.IGNORECASE)
+        steps = (step.strip(": -") for step in re.split("!!|: |; ", text))
+        return tuple(step for step in steps if step and step != "Estimate") or (self.name,)
+
+    @cached_property
+    def title(self) -> str:
+        """The header for a reader."""
+        path = self.path[1:] if self.us_table and self.path[0] == "Total" and len(self.path) > 1 else self.path
+        return ": ".join(path)
+
+    @cached_property
+    def us_table(self) -> str:
+        """The US Census Bureau's table that the column comes from, if any."""
+        return found[1] if (found := ACS_NAME.fullmatch(self.name)) else ""
+
+    @cached_property
+    def _words(self) -> list[str]:
+        return [words(step) for step in self.path]
+
+    @cached_property
+    def scope(self) -> tuple[str, ...] | None:
+        """If the header says that this is the total of a whole topic, the start that the topic's headers share."""
+        if self.us_table:  # every line is the total of the lines beneath it
+            return self.path if self.label else None
+        steps = [place for place, step in enumerate(self._words) if TABLE_TOTAL.fullmatch(step)]
+        # In "Sex: All persons; Age: 0 to 4", only the first of two topics is a total.
+        topics = [part for part in (self.label or self.name).split("; ") if not part.lower().startswith("measures")]
+        whole = all(any(TABLE_TOTAL.fullmatch(words(step)) for step in part.split(": ")) for part in topics)
+        # "Lone parent: All aged 65 and over" and "Total: Male" are categories.
+        last = steps and (steps[-1] == len(self.path) - 1 or self._words[steps[-1]] == "all categories")
+        return self.path[: steps[0]] if last and whole else None
+
+    @cached_property
+    def is_total(self) -> bool:
+        """Whether the header calls the column a total, or is a word such as "population"."""
+        if self.scope is not None and not self.us_table:
+            return True
+        if len(self.path) > 1 and not self.us_table:
+            return bool(re.match(r"total\b", self._words[-1]))
+        texts = (self._words[-1], words(self.name))
+        return any(
+            TOTAL_WORD.search(text) or POPULATION.fullmatch(text) or OTHER_BASE.fullmatch(text) for text in texts
+        )
+
+    @property
+    def unit(self) -> str:
+        """What a plain total such as total_households says that it counts, if it says."""
+        if len(self.path) > 1 or not self.is_total:
+            return ""
+        found = re.search(r"\b(households|dwellings|families)\b", self._words[0])
+        return found[0] if found else "people" if self.counts_people else ""
+
+    @property
+    def counts_people(self) -> bool:
+        return bool(PEOPLE.search(self._words[-1]) or PEOPLE.search(words(self.name)))
+
+    @cached_property
+    def is_measure(self) -> bool:
+        """Whether the header speaks of a median, a rate, a density or the like."""
+        text = " ".join([*self._words, words(self.name)])
+        flat_amount = len(self.path) == 1 and AMOUNT.search(self._words[0]) and "by " not in text
+        return bool(MEASURE.search(text) or flat_amount or self.is_office_percentage)
+
+    @property
+    def is_measure_of_its_own(self) -> bool:
+        """As `is_measure`, leaving out the topic: "Persons per room: Total" is a count."""
+        return bool(MEASURE.search(self._words[-1])) or self.is_office_percentage
+
+    @property
+    def is_office_percentage(self) -> bool:
+        """Whether this is one of the percentages that an office prints beside its counts."""
+        marked = {self._words[0], self._words[-1]} & {"%", "percent"}
+        return bool(marked or (self.us_table and self.name.endswith("PE")))
+
+    @property
+    def is_margin(self) -> bool:
+        found = ACS_NAME.fullmatch(self.name)
+        return bool((found and found[2][-1] in "MA") or MARGIN.search(" ".join(self._words)))
+
+    @property
+    def is_code(self) -> bool:
+        return bool(CODE.search(words(self.name))) and len(Header(self.name).path) == 1 or self.is_row_number
+
+    @property
+    def is_date(self) -> bool:
+        return bool(DATE.fullmatch(words(self.name)))
+
+    @property
+    def is_row_number(self) -> bool:
+        return bool(ROW_NUMBER.fullmatch(words(self.name))) or not self.name
