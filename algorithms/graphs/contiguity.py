@@ -27,7 +27,7 @@ def contiguity(places: Places, *, rook: bool = False, tolerance: float | None = 
     """
     ground, count = places.ground, len(places)
     xy, owners, starts = vertices_of(places.geometries, _outlines)
-    x = np.where(xy[:, 0] == ground.period / 2, -xy[:, 0], xy[:, 0])  # the two edges of a world map meet
+    x = xy[:, 0] - ground.period * (xy[:, 0] >= ground.period / 2)  # the two edges of a world map meet
     vertices = first_equal(x, xy[:, 1])
     starts = starts[vertices[starts] != vertices[starts + 1]]
     tails, heads = vertices[starts], vertices[starts + 1]

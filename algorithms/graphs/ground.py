@@ -10,27 +10,31 @@ import numpy as np
 import pyproj
 
 from ..runtime.feedback import InputError
+from ..tables.data import Features
+from .dateline import find_seam
 
 EARTH_RADIUS = 6_371_008.8
 CYLINDRICAL = ("Mercator (", "Popular Visualisation", "Equidistant Cylindrical", "Lambert Cylindrical")
 
 
 class Ground:
-    """A layer's CRS, seen from the `sample` of coordinates that the layer covers."""
+    """A layer's CRS, seen from where its `geometries` lie. `sample` holds coordinates spread over them."""
 
-    def __init__(self, layer: str, crs: str, sample: np.ndarray) -> None:
-        self.layer = layer
+    def __init__(self, features: Features, geometries: np.ndarray, sample: np.ndarray) -> None:
+        self.layer, self.crs = features.name, features.crs
         self.period = 0.0
         """How far x runs in going round the Earth, or 0 if the CRS doesn't go round."""
-        self._seam = -np.inf
+        self._seam: float | None = None
         self._to_degrees = None
         self._unit = 0.0
-        system = pyproj.CRS(crs) if crs else None
+        system = pyproj.CRS(self.crs) if self.crs else None
         if system and system.is_compound:
             system = system.sub_crs_list[0]
         if system and system.is_bound:
             system = system.source_crs
         self.in_degrees = bool(system and system.is_geographic)
+        self.map_unit = system.axis_info[0].unit_conversion_factor if system else 0.0
+        """The metres in a unit of a projected map, as the CRS defines it."""
         if system and system.geodetic_crs and system.ellipsoid:
             self._radii = system.ellipsoid.semi_major_metre, system.ellipsoid.semi_minor_metre
             self._to_degrees = pyproj.Transformer.from_crs(system, system.geodetic_crs, always_xy=True)
@@ -39,9 +43,12 @@ class Ground:
             if self.in_degrees or method.startswith(CYLINDRICAL):
                 east = self._to_degrees.transform([0, 1 / self._unit], [0, 0], direction="INVERSE")[0]
                 self.period = round(2 * np.pi * abs(east[1] - east[0]), 9)
-                self._find_seam(sample[:, 0])
+                if sample[:, 0].min() < -0.4 * self.period and sample[:, 0].max() > 0.4 * self.period:
+                    self._seam = find_seam(geometries, self.period)
+            if not self.in_degrees:
+                _refuse_degrees(self.layer, system, sample)
         elif system:  # a site grid: flat, with a known unit
-            self._unit = system.axis_info[0].unit_conversion_factor
+            self._unit = self.map_unit
         self.middle = np.median(self.unwrap(sample), axis=0)
 
     @property
@@ -56,16 +63,9 @@ class Ground:
                 "Give it one with QGIS's 'Assign projection'."
             )
 
-    def _find_seam(self, x: np.ndarray) -> None:
-        if x.min() < -0.4 * self.period and x.max() > 0.4 * self.period:
-            ordered = np.unique(x)
-            widest = np.argmax(np.diff(ordered))
-            if self.period / 12 < ordered[widest + 1] - ordered[widest] < self.period:
-                self._seam = ordered[widest : widest + 2].mean()
-
     @property
     def wraps(self) -> bool:
-        return self._seam > -np.inf
+        return self._seam is not None
 
     def unwrap(self, xy: np.ndarray) -> np.ndarray:
         """Coordinates made continuous across the 180th meridian, where the layer lies across it."""
@@ -80,7 +80,7 @@ class Ground:
         if self._to_degrees is None:
             return np.column_stack([xy * (self._unit or 1), np.zeros(len(xy))])
         longitude, latitude = np.array(self._to_degrees.transform(xy[:, 0], xy[:, 1])) * self._unit
-        wrong = ~((np.abs(latitude) <= np.pi / 2 + 1e-6) & (np.abs(longitude) <= 2 * np.pi + 1e-6))
+        wrong = ~((np.abs(latitude) <= np.pi / 2 + 1e-6) & (np.abs(longitude) <= (2 + self.wraps) * np.pi + 1e-6))
         if wrong.any():
             x, y = xy[wrong][0]
             raise InputError(
@@ -136,6 +136,27 @@ class Ground:
         directions = positions / np.sqrt(np.einsum("ij,ij->i", positions, positions))[:, None]
         local = directions @ self.axes(positions.mean(axis=0, keepdims=True))[0].T
         return 2 * EARTH_RADIUS * local[:, :2] / np.maximum(1 + local[:, 2:], 1e-9)
+
+
+def _refuse_degrees(layer: str, system: pyproj.CRS, xy: np.ndarray) -> None:
+    """Raise if the coordinates of a layer in a projected CRS are plainly longitudes and latitudes.
+
+    No real layer lies wholly within 90 m of a map projection's origin, unless that projection was made for the site.
+    A sketch may, and is known by its round numbers or by starting from (0, 0).
+    """
+    x, y = xy.T
+    if x.min() < -180.5 or x.max() > 360.5 or np.abs(y).max() > 90.5:
+        return
+    low, high = np.quantile(xy, [0.02, 0.98], axis=0)
+    is_sketch = (xy % 0.5 == 0).mean() >= 0.5 or (np.abs(low) <= np.maximum(0.15 * (high - low), 2)).all()
+    is_site = system.area_of_use is None and (low * high <= 0).all()
+    if not (is_sketch or is_site):
+        name = ":".join(system.to_authority() or ["no code"])
+        raise InputError(
+            f"Layer '{layer}' has the projected CRS '{system.name}' ({name}), but its coordinates, such as "
+            f"({x[0]:.6g}, {y[0]:.6g}), look like degrees of longitude and latitude. Give it the right CRS, probably "
+            "EPSG:4326, with QGIS's 'Assign projection'."
+        )
 
 
 def location_order(plane: np.ndarray) -> np.ndarray:

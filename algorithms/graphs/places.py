@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyproj
 import shapely
 
 from ..runtime.feedback import InputError, log
-from ..runtime.threads import each_in_parallel
+from ..runtime.threads import in_parallel
 from ..tables.data import Features
 from .ground import Ground, location_order
-from .pieces import BLOCK_GEOMETRIES
+from .pieces import BLOCK_GEOMETRIES, first_equal
 
 LARGE_METRES = 1000
 """Below this extent, the centroid in any CRS is within centimetres of the true one."""
 BENT_METRES = 0.02
 """So is that of a larger area, if the CRS bends its box by less than this."""
+TORN_METRES = 2e7
+"""A feature that is wider than this on the map has parts at both of the map's edges, as Fiji has on a world map."""
 
 
 def geometries_of(features: Features) -> np.ndarray:
@@ -33,7 +36,7 @@ def geometries_of(features: Features) -> np.ndarray:
     return geometries
 
 
-def reprojected(xy: np.ndarray, start: Features, end: Features) -> np.ndarray:
+def reprojected(xy: np.ndarray, start: Features | Ground, end: Features | Ground) -> np.ndarray:
     """Coordinates of one layer in another's CRS. If either has none, the two are taken to share one."""
     if not (start.crs and end.crs) or start.crs == end.crs:
         return xy
@@ -65,25 +68,17 @@ class Places:
             log.warning(f"{len(features) - len(rows):,} features have no geometry, so they get no result.")
         geometries = everything[rows]
         bounds = shapely.bounds(geometries)
-        ground = Ground(features.name, features.crs, bounds.reshape(-1, 2))
+        ground = Ground(features, geometries, bounds.reshape(-1, 2))
         if ground.wraps:
             geometries = shapely.transform(geometries, ground.unwrap)
             bounds = shapely.bounds(geometries)
-        runs = [slice(start, start + BLOCK_GEOMETRIES) for start in range(0, len(rows), BLOCK_GEOMETRIES)]
-        centroids, positions = np.empty((len(rows), 2)), np.empty((len(rows), 3))
-        for run, found in zip(runs, each_in_parallel(lambda run: _centroids(geometries[run], bounds[run]), runs)):
-            centroids[run], positions[run] = found, ground.positions(found)
-        large = np.flatnonzero(np.maximum(*((bounds[:, 2:] - bounds[:, :2]) * ground.scale()).T) > LARGE_METRES)
-        large = large[shapely.get_dimensions(geometries[large]) == 2]
-        large = large[_bending(bounds[large], ground) > BENT_METRES]
-        for start in range(0, len(large), BLOCK_GEOMETRIES):
-            block = large[start : start + BLOCK_GEOMETRIES]
-            positions[block] += _centroid_shifts(geometries[block], positions[block], ground)
+        centroids, positions = _locate(geometries, bounds, ground)
         keys = location_order(ground.flatten(positions))
         order = np.argsort(keys, kind="stable")
-        if (np.diff(keys[order]) == 0).any():  # features in one place are told apart by their values
+        if (np.diff(keys[order]) == 0).any():
+            # Only their values can put features in one place in an order. The graph builders treat them all alike.
             values = [np.asarray(column)[rows] for column in features.numbers.values()]
-            order = np.lexsort([*values, keys])
+            order = np.lexsort([*values, *positions.T, keys])
         return cls(rows, geometries, centroids, positions, ground).take(order)
 
     def __len__(self) -> int:
@@ -98,6 +93,12 @@ class Places:
     def are_polygons(self) -> bool:
         return bool((shapely.get_dimensions(self.geometries) == 2).mean() > 0.5)
 
+    @cached_property
+    def spots(self) -> np.ndarray:
+        """For each feature, the first feature whose centroid is in the very same place."""
+        x, y, z = self.positions.T
+        return first_equal(first_equal(x, y), z)
+
     def by_row(self, rows: int) -> np.ndarray:
         """The place of each of the layer's rows, or -1."""
         places = np.full(rows, -1)
@@ -110,6 +111,32 @@ class Places:
         points = self.centroids.copy()
         points[outside] = shapely.get_coordinates(shapely.point_on_surface(self.geometries[outside]))
         return points
+
+
+def _locate(geometries: np.ndarray, bounds: np.ndarray, ground: Ground) -> tuple[np.ndarray, np.ndarray]:
+    """Each feature's centroid on the map, and its true centroid on the ground."""
+    runs = [slice(start, start + BLOCK_GEOMETRIES) for start in range(0, len(geometries), BLOCK_GEOMETRIES)]
+    centroids = np.concatenate(in_parallel(lambda run: _centroids(geometries[run], bounds[run]), runs))
+    sizes = bounds[:, 2:] - bounds[:, :2]
+    width, height = (sizes * ground.scale()).T
+    torn = sizes[:, 0] > ground.period / 2 if ground.period else ground.known & (width > TORN_METRES)
+    for row in np.flatnonzero(torn):
+        centroids[row] = _centroid_of_largest_part(geometries[row])
+    positions = ground.positions(centroids)
+
+    large = np.flatnonzero(np.maximum(width, height) > LARGE_METRES)
+    large = large[shapely.get_dimensions(geometries[large]) == 2]
+    large = large[_bending(bounds[large], ground) > BENT_METRES]
+    for start in range(0, len(large), BLOCK_GEOMETRIES):
+        block = large[start : start + BLOCK_GEOMETRIES]
+        positions[block] += _centroid_shifts(geometries[block], positions[block], ground)
+    return centroids, positions
+
+
+def _centroid_of_largest_part(geometry: shapely.Geometry) -> np.ndarray:
+    parts = shapely.get_parts(geometry)
+    largest = parts[np.lexsort([shapely.length(parts), shapely.area(parts)])[-1:]]
+    return _centroids(largest, shapely.bounds(largest))[0]
 
 
 def _centroids(geometries: np.ndarray, bounds: np.ndarray) -> np.ndarray:
@@ -134,7 +161,12 @@ def _bending(bounds: np.ndarray, ground: Ground) -> np.ndarray:
 def _centroid_shifts(polygons: np.ndarray, near: np.ndarray, ground: Ground) -> np.ndarray:
     """How far each polygon's true centroid lies from `near`, found on the plane that touches the ground there."""
     xy, owners = shapely.get_coordinates(polygons, return_index=True)
-    offsets = ground.positions(xy) - near[owners]
+    try:
+        offsets = ground.positions(xy) - near[owners]
+    except InputError:  # rounding can put a vertex just off the edge of a world map; that polygon isn't shifted
+        if len(polygons) == 1:
+            return np.zeros((1, 3))
+        return np.concatenate([_centroid_shifts(polygons[[i]], near[[i]], ground) for i in range(len(polygons))])
     axes = ground.axes(near)[:, :2]
     flat = shapely.set_coordinates(shapely.force_2d(polygons), np.einsum("ijk,ik->ij", axes[owners], offsets))
     return np.einsum("ij,ijk->ik", _centroids(flat, shapely.bounds(flat)), axes)

@@ -6,31 +6,19 @@ import dataclasses
 from dataclasses import dataclass
 from functools import cached_property
 
-import numba
 import numpy as np
 import shapely
 
-from ..graphs.ground import Ground, location_order
-from ..graphs.pieces import first_equal, vertices_of
+from ..graphs.ground import Ground
+from ..graphs.pieces import connected, vertices_of
 from ..graphs.places import geometries_of
 from ..runtime.feedback import InputError, log
 from ..tables.arrays import shapes_of
 from ..tables.data import Columns, Features, Table
+from .dissolving import Traces, arcs_by_node, dissolve
 from .networkoptions import LEVEL, JoiningOptions, NetworkOptions
-from .noding import Pieces, connected, join
-from .selection import select_streets
-
-
-@dataclass(frozen=True)
-class Traces:
-    """Where each piece of each input line went: its row, its segment, its length, and whether it runs the same way."""
-
-    rows: np.ndarray
-    segments: np.ndarray
-    lengths: np.ndarray
-    forward: np.ndarray
-    steps: np.ndarray
-    """Equal for the pieces that duplicate each other."""
+from .noding import Pieces, join
+from .selection import highway_classes, select_streets
 
 
 @dataclass(frozen=True)
@@ -70,12 +58,17 @@ class StreetNetwork:
     @cached_property
     def exits(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """CSR adjacency: where each junction's exits start, and each exit's far junction and segment."""
-        starts, order = _incident(self.ends.ravel(), len(self))
+        starts, order = arcs_by_node(self.ends.ravel(), len(self))
         return starts, self.ends.ravel()[order ^ 1].astype(np.int32), (order // 2).astype(np.int32)
 
     def junction_table(self, columns: Columns) -> Table:
         columns = {"node_id": np.arange(1, len(self) + 1), "streets": self.streets, **columns}
-        return Table(columns, geometry="Point", shapes=shapes_of(shapely.points(self.ground.wrap(self.xy))))
+        return Table(
+            columns,
+            geometry="Point",
+            shapes=shapes_of(shapely.points(self.ground.wrap(self.xy))),
+            aliases={"node_id": "Junction number", "streets": "Streets that meet here"},
+        )
 
     def lines(self) -> np.ndarray:
         owners = np.repeat(np.arange(len(self.ends)), np.diff(self.bounds))
@@ -88,76 +81,12 @@ class StreetNetwork:
         return Table(columns, geometry="LineString", shapes=shapes_of(self.lines()))
 
 
-def _incident(ends: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    starts = np.concatenate([[0], np.cumsum(np.bincount(ends, minlength=count))])
-    return starts, np.argsort(ends, kind="stable")
-
-
-@numba.njit(cache=True, nogil=True)
-def _walk(ends: np.ndarray, starts: np.ndarray, exits: np.ndarray, stops: np.ndarray, steps: np.ndarray) -> None:
-    """Follow the pieces from each stop to the next, writing in `steps` the end by which each is entered."""
-    walked = np.zeros(len(ends) // 2, np.bool_)
-    taken = 0
-    for node in range(len(stops)):
-        for slot in range(starts[node], starts[node + 1] if stops[node] else 0):
-            end = exits[slot]
-            while not walked[end // 2]:
-                walked[end // 2], steps[taken] = True, end
-                taken += 1
-                reached = ends[end ^ 1]
-                if stops[reached]:
-                    break
-                end = exits[starts[reached]] + exits[starts[reached] + 1] - (end ^ 1)
-
-
-def _dissolve(pieces: Pieces, ground: Ground) -> tuple[StreetNetwork, np.ndarray]:
-    """Drop duplicate pieces and chain the rest. Also gives the node of each junction."""
-    tails, heads = pieces.tails, pieces.heads
-    same = first_equal(np.minimum(tails, heads), np.maximum(tails, heads))
-    is_first = same == np.arange(len(same))
-    copies = (np.cumsum(is_first) - 1)[same]
-    ends = np.column_stack([tails, heads])[is_first].ravel()
-    used = np.flatnonzero(np.bincount(ends))
-    positions = ground.positions(pieces.xy[used])
-    order = np.argsort(location_order(ground.flatten(positions)), kind="stable")
-    used, positions = used[order], positions[order]
-    number = np.zeros(len(pieces.xy), np.int64)
-    number[used] = np.arange(len(used))
-    ends = number[ends]
-    ends = np.sort(ends.reshape(-1, 2), axis=1)
-    order = np.argsort(ends[:, 0] * len(used) + ends[:, 1])
-    ends, copies = ends[order].ravel(), np.argsort(order)[copies]
-
-    starts, exits = _incident(ends, len(used))
-    stops = np.diff(starts) != 2
-    groups = connected(len(used), ends[::2], ends[1::2])
-    leaders = np.zeros(groups.max() + 1, np.int64)
-    leaders[groups[::-1]] = np.arange(len(used))[::-1]
-    # A ring on its own keeps one junction; or, if it is two streets between the same two points, those points.
-    drawn = np.isin(used, pieces.line_ends, kind="table")
-    stops |= drawn & ((np.bincount(groups, stops) == 0) & (np.bincount(groups, drawn) == 2))[groups]
-    stops[leaders[np.bincount(groups, stops) == 0]] = True
-    steps = np.empty(len(ends) // 2, np.int64)
-    _walk(ends, starts, exits, stops, steps)
-
-    entered, left = ends[steps], ends[steps ^ 1]
-    segments = np.cumsum(stops[entered]) - 1
-    lengths = ground.metres(np.linalg.norm(positions[entered] - positions[left], axis=1))
-    firsts = np.flatnonzero(stops[entered])
-    junction = np.cumsum(stops) - 1
-    step_of = np.empty_like(steps)
-    step_of[steps // 2] = np.arange(len(steps))
-    mine = step_of[copies]
-    network = StreetNetwork(
-        ground,
-        xy=pieces.xy[used[stops]],
-        ends=junction[np.column_stack([entered[firsts], left[stops[left]]])],
-        lengths=np.bincount(segments, lengths),
-        course=pieces.xy[used[np.insert(left, firsts, entered[firsts])]],
-        bounds=np.append(firsts + np.arange(len(firsts)), len(steps) + len(firsts)),
-        traces=Traces(pieces.owners, segments[mine], lengths[mine], number[tails] == entered[mine], mine),
-    )
-    return network, used[stops]
+def _dissolved(pieces: Pieces, ground: Ground) -> tuple[StreetNetwork, np.ndarray]:
+    """The network that the pieces make, and each junction's node among them."""
+    chains = dissolve(pieces, ground)
+    xy, course = pieces.xy[chains.junctions], pieces.xy[chains.course]
+    network = StreetNetwork(ground, xy, chains.ends, chains.lengths, course, chains.bounds, chains.traces)
+    return network, chains.junctions
 
 
 def _merge_junctions(pieces: Pieces, network: StreetNetwork, nodes: np.ndarray, metres: float) -> Pieces:
@@ -189,32 +118,51 @@ def _levels(features: Features) -> np.ndarray:
     return np.array([numbers.get(value, 0) for value in values]) if names else np.zeros(len(features), np.int64)
 
 
+def _lacks_nodes_at_crossings(features: Features, pieces: Pieces, network: StreetNetwork) -> bool:
+    """Whether the crossings with no common vertex are too many to be bridges.
+
+    In a noded layer of suburbs or motorways, bridges can outnumber crossroads. They don't outnumber all the junctions
+    at common vertices, and OpenStreetMap and Overture are noded in any case.
+    """
+    crossroads = (network.streets >= 4).sum()
+    if pieces.crossings > max(crossroads, pieces.drawn_junctions):
+        return True
+    return pieces.crossings > max(5 * crossroads, pieces.drawn_junctions / 5, 5) and highway_classes(features) is None
+
+
 def build_network(
-    features: Features, options: NetworkOptions = NetworkOptions(), joining: JoiningOptions = JoiningOptions()
+    features: Features,
+    options: NetworkOptions = NetworkOptions(),
+    joining: JoiningOptions = JoiningOptions(),
+    *,
+    keep: np.ndarray | None = None,
 ) -> StreetNetwork:
-    """The network that a layer of lines draws, however it is cut into features."""
+    """The network that a layer of lines draws, however it is cut into features.
+
+    `keep` says whether each row is a street, in place of the choice that `options` makes.
+    """
     lines = geometries_of(features)
     rows = np.flatnonzero(shapely.get_dimensions(lines) == 1)
     if not len(rows):
         raise InputError(f"Layer '{features.name}' has no lines. Choose a layer of street centre lines.")
-    rows = rows[select_streets(features, options.streets)[rows]]
+    rows = rows[(select_streets(features, options.streets) if keep is None else keep)[rows]]
     xy, owners, starts = vertices_of(lines[rows])
     if not (xy[starts] != xy[starts + 1]).any():
         raise InputError(f"The streets of layer '{features.name}' have no length. Choose a layer of centre lines.")
-    ground = Ground(features.name, features.crs, xy)
+    ground = Ground(features, lines[rows], xy)
     ground.require_metres("a street network")
     pieces = join(ground.unwrap(xy), rows[owners], starts, _levels(features)[rows[owners]], ground.scale(), joining)
     if not len(pieces.tails):
         raise InputError(f"The lines of '{features.name}' are all shorter than TOLERANCE. Check the layer's CRS.")
-    network, nodes = _dissolve(pieces, ground)
-    if pieces.crossings > (network.streets >= 4).sum():
+    network, nodes = _dissolved(pieces, ground)
+    if _lacks_nodes_at_crossings(features, pieces, network):
         log.warning(
             f"Lines of '{features.name}' cross {pieces.crossings:,} times with no common vertex, which is most of "
             "its crossings. They were taken for bridges. If they are junctions, set JOIN_CROSSINGS "
             "('Join lines wherever they cross')."
         )
     if options.merge:
-        network, _ = _dissolve(_merge_junctions(pieces, network, nodes, options.merge), ground)
+        network, _ = _dissolved(_merge_junctions(pieces, network, nodes, options.merge), ground)
     log.info(
         f"'{features.name}': {len(network):,} junctions, {len(network.ends):,} segments, "
         f"{network.lengths.sum() / 1000:,.1f} km."

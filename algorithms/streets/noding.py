@@ -1,17 +1,18 @@
-"""Decides where lines meet: at common vertices, where an end lies on a line, and on request where they cross."""
+"""Noding: cutting lines into straight pieces that share a node wherever the lines meet.
+
+A node is named by the index of one of the vertices that it stands for.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from ..graphs.pieces import first_equal, near_pairs, project
+from ..graphs.pieces import connected, first_equal
+from . import contacts
+from .contacts import EXACT_METRES, Crossings, Drawing, Pairs, Touches
 from .networkoptions import JoiningOptions
-
-EXACT_METRES = 0.002
-"""Closer than this, two things were meant to coincide, and only rounding has parted them."""
 
 
 @dataclass(frozen=True)
@@ -22,16 +23,22 @@ class Pieces:
     tails: np.ndarray
     heads: np.ndarray
     owners: np.ndarray
+    """The layer's row that each piece came from."""
     line_ends: np.ndarray
     """The nodes at which lines were drawn to start or finish."""
     crossings: int
     """How often two pieces cross with no node there."""
+    drawn_junctions: int
+    """At how many common vertices three or more pieces met, before anything was joined."""
 
 
-def connected(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """A group number for each of `count` things, the same for any joined through the pairs given."""
-    pairs = sparse.coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
-    return sparse.csgraph.connected_components(pairs, directed=False)[1]
+@dataclass(frozen=True)
+class Cuts:
+    """Each of `pieces` is to be cut at the node in `nodes`, which lies `shares` of the way along it."""
+
+    pieces: np.ndarray
+    shares: np.ndarray
+    nodes: np.ndarray
 
 
 def join(
@@ -47,120 +54,122 @@ def join(
     `owners` and `levels` are given for each vertex, `starts` are the vertices that begin a piece, and `scale` turns
     coordinates into metres.
     """
-    begins, finishes = np.zeros((2, len(xy)), bool)
-    begins[starts], finishes[starts + 1] = True, True
-    is_end = begins != finishes
+    # 1. Vertices in the same spot become one node.
+    is_end = _line_ends(len(xy), starts)
     nodes = _common_vertices(xy, is_end, levels).astype(np.int64)
     starts = starts[nodes[starts] != nodes[starts + 1]]
-    tails, heads = nodes[starts], nodes[starts + 1]
-    distinct = first_equal(np.minimum(tails, heads), np.maximum(tails, heads)) == np.arange(len(starts))
-    degrees = np.bincount(np.concatenate([tails[distinct], heads[distinct]]), minlength=len(xy))
-    ends_here = np.bincount(nodes[is_end], minlength=len(xy)) > 0
+    ends_line = np.bincount(nodes[is_end], minlength=len(xy)) > 0
+    drawing = Drawing(xy * scale, nodes[starts], nodes[starts + 1], levels[starts], ends_line)
 
-    plane, reach = xy * scale, max(options.tolerance, EXACT_METRES)
-    first, second = near_pairs(plane[tails], plane[heads], reach)
-    one_level = levels[starts[first]] == levels[starts[second]]
-    ways = plane[heads] - plane[tails]
-    lengths = np.hypot(*ways.T)
-    turn = _cross(ways[first], ways[second])
-    parallel = np.abs(turn) < 1e-3 * lengths[first] * lengths[second]
-    # Most pairs just follow each other along a street, and have nothing more to settle.
-    adjoin = np.any([a[first] == b[second] for a in (tails, heads) for b in (tails, heads)], axis=0)
-    loose = (degrees[tails] == 1) | (degrees[heads] == 1)
-    keep = ~adjoin | parallel | loose[first] | loose[second]
-    first, second, one_level, turn, parallel, adjoin = (
-        values[keep] for values in (first, second, one_level, turn, parallel, adjoin)
-    )
+    # 2. Find where else the pieces meet.
+    reach = max(options.tolerance, EXACT_METRES)
+    pairs = contacts.find_pairs(drawing, reach)
+    touches = contacts.find_touches(drawing, pairs, reach, any_vertex=options.join_crossings)
+    crossings = contacts.find_crossings(drawing, pairs)
+    close = contacts.find_close_vertices(drawing, pairs, crossings, reach)
+    crossings = _unjoined(crossings, drawing, pairs, touches, _merge(xy, *close))
 
-    guests = np.concatenate([tails[first], heads[first], tails[second], heads[second]])
-    hosts = np.concatenate([second, second, first, first])
-    shares, gaps = project(plane[guests], plane[tails[hosts]], plane[heads[hosts]])
-    dangling = (degrees[guests] == 1) & (gaps <= reach) & ~np.tile(adjoin, 4)
-    exact = (gaps <= EXACT_METRES) & np.tile(one_level, 4)
-    at_vertex = np.minimum(shares, 1 - shares) * lengths[hosts] <= EXACT_METRES
-    exact &= ends_here[guests] | np.tile(parallel, 4) | at_vertex | options.join_crossings
-    foreign = (guests != tails[hosts]) & (guests != heads[hosts])
-    touches = np.flatnonzero((dangling | exact) & foreign)
-    touches = touches[_nearest_only(guests[touches], gaps[touches], exact[touches])]
-    guests, hosts, shares = guests[touches], hosts[touches], shares[touches]
-    snaps = np.minimum(shares, 1 - shares) * lengths[hosts] <= np.where(exact[touches], EXACT_METRES, reach)
-    snapped = guests[snaps], np.where(shares < 0.5, tails[hosts], heads[hosts])[snaps]
-    guests, hosts, shares = guests[~snaps], hosts[~snaps], shares[~snaps]
-
-    between = plane[tails[second]] - plane[tails[first]]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        along = np.array([_cross(between, ways[second]), _cross(between, ways[first])]) / turn
-        crosses = (np.minimum(along, 1 - along) * lengths[[first, second]] > EXACT_METRES).all(axis=0)
-    crosses &= one_level & ~parallel & ~adjoin
-    crosses[touches % max(len(first), 1)] = False
+    # 3. Cut each piece where a node touches its middle, and on request where another piece crosses it.
+    inner = ~touches.at_end
+    cuts = [Cuts(touches.pieces[inner], touches.shares[inner], touches.nodes[inner])]
     if options.join_crossings:
-        first, second, along = first[crosses], second[crosses], along[:, crosses]
-        spots = xy[tails[first]] + (xy[heads[first]] - xy[tails[first]]) * along[0, :, None]
-        rounded = np.round(spots * scale / EXACT_METRES + 0.37)  # three lines, or a duplicate, can cross at one spot
-        guests = np.concatenate([guests, np.tile(len(xy) + first_equal(*rounded.T), 2)])
-        hosts, shares = np.concatenate([hosts, first, second]), np.concatenate([shares, *along])
-        xy, crosses = np.concatenate([xy, spots]), crosses[:0]
+        xy, at_crossings = _add_crossing_nodes(xy, scale, drawing, pairs, crossings)
+        cuts += at_crossings
+    tails, heads, parents = _split(drawing, cuts)
 
-    tails, heads, parents = _split(tails, heads, hosts, shares, guests)
-    merged = _merge(xy, *snapped)
-    tails, heads = merged[tails], merged[heads]
-    real = tails != heads
+    # 4. Merge the nodes that touch each other, and drop the pieces that this leaves with no length.
+    nearer_ends = np.where(touches.shares < 0.5, drawing.tails[touches.pieces], drawing.heads[touches.pieces])
+    merged = _merge(xy, np.append(touches.nodes[~inner], close[0]), np.append(nearer_ends[~inner], close[1]))
+    real = merged[tails] != merged[heads]
     return Pieces(
-        xy, tails[real], heads[real], owners[starts[parents[real]]], merged[nodes[is_end]], int(crosses.sum())
+        xy,
+        tails=merged[tails[real]],
+        heads=merged[heads[real]],
+        owners=owners[starts[parents[real]]],
+        line_ends=merged[nodes[is_end]],
+        crossings=0 if options.join_crossings else len(crossings.pairs),
+        drawn_junctions=int((drawing.degrees > 2).sum()),
     )
 
 
-def _cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return first[:, 0] * second[:, 1] - first[:, 1] * second[:, 0]
+def _line_ends(count: int, starts: np.ndarray) -> np.ndarray:
+    """Whether each vertex is the first or last of its line: it begins a piece or finishes one, but not both."""
+    begins, finishes = np.zeros((2, count), bool)
+    begins[starts], finishes[starts + 1] = True, True
+    return begins != finishes
 
 
 def _common_vertices(xy: np.ndarray, is_end: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """Each vertex's node, named by one of its vertices.
-
-    Vertices in one spot are one node if they are on one level. Ends always join each other; and an end alone in
-    its spot joins the line that passes through, whatever the levels, as a ramp does.
-    """
+    """Each vertex's node. Vertices in one spot are one node if they are on one level, with two additions."""
     spots = first_equal(*xy.T)
     if not levels.any():
         return spots
     nodes = first_equal(spots, levels)
+
+    # The ends in a spot all join each other, as where a road becomes a bridge.
     ends = np.flatnonzero(is_end)
-    some_end = np.zeros(len(xy), np.int64)
-    some_end[spots[ends]] = ends
-    alone = (np.bincount(spots[ends], minlength=len(xy))[spots] == 1) & is_end & (np.bincount(nodes)[nodes] == 1)
+    an_end_in_spot = np.zeros(len(xy), np.int64)
+    an_end_in_spot[spots[ends]] = ends
+
+    # An end that would otherwise join nothing joins the lowest line that passes through its spot, as a ramp does.
+    lone_ends = ends[(np.bincount(spots[ends])[spots[ends]] == 1) & (np.bincount(nodes)[nodes[ends]] == 1)]
     inner = np.flatnonzero(~is_end)
-    passing = np.arange(len(xy))
-    lowest_last = inner[np.argsort(-levels[inner], kind="stable")]
-    passing[spots[lowest_last]] = lowest_last
-    first = np.concatenate([nodes[ends], nodes[alone]])
-    second = np.concatenate([nodes[some_end[spots[ends]]], nodes[passing[spots[alone]]]])
-    return _merge(xy, first, second)[nodes]
+    highest_first = inner[np.argsort(-levels[inner], kind="stable")]
+    lowest_in_spot = np.arange(len(xy))
+    lowest_in_spot[spots[highest_first]] = highest_first  # of several in one spot, the last is kept
+
+    joining = np.concatenate([ends, lone_ends])
+    joined = np.concatenate([an_end_in_spot[spots[ends]], lowest_in_spot[spots[lone_ends]]])
+    return _merge(xy, nodes[joining], nodes[joined])[nodes]
 
 
-def _nearest_only(guests: np.ndarray, gaps: np.ndarray, exact: np.ndarray) -> np.ndarray:
-    """Keeps every exact contact, and of a loose end's other contacts the nearest."""
-    nearest = np.full(guests.max(initial=0) + 1, np.inf)
-    np.minimum.at(nearest, guests, gaps)
-    return exact | (gaps <= nearest[guests] + EXACT_METRES)
+def _unjoined(crossings: Crossings, drawing: Drawing, pairs: Pairs, touches: Touches, merged: np.ndarray) -> Crossings:
+    """The crossings that lie inside both pieces, and that no touch or merging of nodes joins already."""
+    first, second = pairs.first[crossings.pairs], pairs.second[crossings.pairs]
+    keep = (
+        (drawing.from_nearer_end(first, crossings.first_shares) > EXACT_METRES)
+        & (drawing.from_nearer_end(second, crossings.second_shares) > EXACT_METRES)
+        & ~np.isin(crossings.pairs, touches.pairs)
+        & ~contacts.share_a_node(merged[drawing.tails], merged[drawing.heads], first, second)
+    )
+    return Crossings(crossings.pairs[keep], crossings.first_shares[keep], crossings.second_shares[keep])
+
+
+def _add_crossing_nodes(
+    xy: np.ndarray, scale: np.ndarray, drawing: Drawing, pairs: Pairs, crossings: Crossings
+) -> tuple[np.ndarray, list[Cuts]]:
+    """The coordinates with a new node at each crossing, and the cuts that join both pieces to it."""
+    first, second = pairs.first[crossings.pairs], pairs.second[crossings.pairs]
+    tails, heads = xy[drawing.tails[first]], xy[drawing.heads[first]]
+    spots = tails + (heads - tails) * crossings.first_shares[:, None]
+    # Three lines can cross in one spot. The odd offset keeps round coordinates away from where rounding turns.
+    cells = np.round(spots * scale / EXACT_METRES + 0.37)
+    nodes = len(xy) + first_equal(*cells.T)
+    cuts = [Cuts(first, crossings.first_shares, nodes), Cuts(second, crossings.second_shares, nodes)]
+    return np.concatenate([xy, spots]), cuts
+
+
+def _split(drawing: Drawing, cuts: list[Cuts]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Make the cuts. Returns the new pieces' tails and heads, and the piece that each came from."""
+    pieces = np.concatenate([each.pieces for each in cuts])
+    shares = np.concatenate([each.shares for each in cuts])
+    nodes = np.concatenate([each.nodes for each in cuts])
+    order = np.lexsort([nodes, shares, pieces])
+    pieces, nodes = pieces[order], nodes[order]
+    # Cutting a-b at m and n gives the tails a, m, n and the heads m, n, b.
+    tails, heads = np.insert(drawing.tails, pieces + 1, nodes), np.insert(drawing.heads, pieces, nodes)
+    return tails, heads, np.insert(np.arange(len(drawing.tails)), pieces, pieces)
 
 
 def _merge(xy: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """A map from each node to the one that stands for it once the pairs are joined: the westmost of its group."""
-    merged = np.arange(len(xy))
+    """For each node, the one that stands for it once each of `first` is joined to its `second`.
+
+    That is the westmost of its group, which doesn't depend on the order of the layer's rows.
+    """
     involved, pairs = np.unique(np.concatenate([first, second]), return_inverse=True)
     groups = connected(len(involved), *pairs.reshape(2, -1))
-    order = np.lexsort(xy[involved].T[::-1])[::-1]
-    leaders = np.zeros(len(involved), np.int64)
-    leaders[groups[order]] = involved[order]
-    merged[involved] = leaders[groups]
+    from_west = np.lexsort([xy[involved, 1], xy[involved, 0]])
+    westmost = involved[from_west[np.unique(groups[from_west], return_index=True)[1]]]
+    merged = np.arange(len(xy))
+    merged[involved] = westmost[groups]
     return merged
-
-
-def _split(
-    tails: np.ndarray, heads: np.ndarray, hosts: np.ndarray, shares: np.ndarray, guests: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Cut each host piece at its guest nodes. Returns the new tails and heads, and the piece that each came from."""
-    order = np.lexsort([guests, shares, hosts])
-    hosts, guests = hosts[order], guests[order]
-    parents = np.insert(np.arange(len(tails)), hosts, hosts)
-    return np.insert(tails, hosts + 1, guests), np.insert(heads, hosts, guests), parents
