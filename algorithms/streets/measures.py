@@ -16,13 +16,13 @@ from .selection import tag
 TITLES = {
     "closeness_networkwide": "Closeness in the city",
     "betweenness_networkwide": "Betweenness in the city",
-    "closeness_egograph": "Closeness in the ego-graph",
-    "betweenness_egograph": "Betweenness in the ego-graph",
+    "closeness_egograph": "Local closeness",
+    "betweenness_egograph": "Local betweenness",
     "n": "Junctions",
-    "m": "Directed edges",
-    "k_avg": "Mean degree",
-    "edge_length_total": "Total edge length (m)",
-    "edge_length_avg": "Mean edge length (m)",
+    "m": "Directed edges (a two-way street is two)",
+    "k_avg": "Directed edges per junction, in and out",
+    "edge_length_total": "Total length of directed edges (m)",
+    "edge_length_avg": "Mean length of a directed edge (m)",
     "streets_per_node_avg": "Streets per junction",
     "intersection_count": "Intersections",
     "street_length_total": "Total street length (m)",
@@ -33,12 +33,15 @@ TITLES = {
     "orientation_entropy": "Orientation entropy",
 }
 BEARING_BINS = 36
+BOTH, FORWARD, BACKWARD = (True, True), (True, False), (False, True)
 DIRECTIONS = {
-    **dict.fromkeys(("", "no", "false", "0", "b", "alternating", "reversible"), (True, True)),
-    **dict.fromkeys(("yes", "true", "1", "f"), (True, False)),
-    **dict.fromkeys(("-1", "reverse", "t"), (False, True)),
+    **dict.fromkeys(("", "no", "n", "false", "f", "0", "b", "alternating", "reversible"), BOTH),
+    **dict.fromkeys(("yes", "y", "true", "t", "1", "ft"), FORWARD),
+    **dict.fromkeys(("-1", "reverse", "tf"), BACKWARD),
 }
-"""Whether traffic may run with and against a line, by OpenStreetMap's codes and Geofabrik's (B, F and T)."""
+"""Whether traffic may run with and against a line, by OpenStreetMap's codes, Esri's (FT and TF), or true and false."""
+GEOFABRIK_DIRECTIONS = {"f": FORWARD, "t": BACKWARD}
+"""In a field that has B for both ways, F and T don't stand for false and true."""
 
 
 def directed_edges(features: Features, network: StreetNetwork) -> np.ndarray:
@@ -46,12 +49,15 @@ def directed_edges(features: Features, network: StreetNetwork) -> np.ndarray:
     if ONE_WAY not in features.text:
         return np.full(len(network.ends), 2)
     traces, codes = network.traces, [value.lower() for value in features.text[ONE_WAY]]
-    if unknown := [row for row in np.unique(traces.rows).tolist() if codes[row] not in DIRECTIONS]:
+    is_geofabrik = "b" in codes or "fclass" in features.text
+    directions = DIRECTIONS | GEOFABRIK_DIRECTIONS if is_geofabrik else DIRECTIONS
+    if unknown := [row for row in np.unique(traces.rows).tolist() if codes[row] not in directions]:
         raise InputError(
             f"The one-way field of '{features.name}' has '{features.text[ONE_WAY][unknown[0]]}' in row "
-            f"{unknown[0] + 1}. It takes yes, no and -1, or B, F and T: correct the value, or choose another field."
+            f"{unknown[0] + 1}. It takes yes, no and -1; true and false; B, F and T; or FT and TF. Correct the "
+            "value, or choose another field."
         )
-    ways = np.array([DIRECTIONS.get(code, (True, True)) for code in codes])
+    ways = np.array([directions.get(code, BOTH) for code in codes])
     ways[[kind == "roundabout" and not code for kind, code in zip(tag(features, "junction"), codes)], 1] = False
     ways = np.where(traces.forward[:, None], ways[traces.rows], ways[traces.rows, ::-1])
     both = (np.bincount(traces.steps, ways[:, 0]) > 0) & (np.bincount(traces.steps, ways[:, 1]) > 0)
