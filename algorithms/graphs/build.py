@@ -13,11 +13,11 @@ from ..runtime.limits import require_memory
 from ..tables.arrays import shapes_of
 from ..tables.data import Features, Figure, Shapes, Table
 from .contiguity import contiguity
-from .edges import index_by_id, own_links
+from .edges import ids_of, own_links
 from .graph import Graph
 from .options import ID, Edges, GraphOptions
 from .places import Places
-from .proximity import band, delaunay, nearest
+from .proximity import band, delaunay, least_distance, nearest
 
 BYTES_PER_LINE = 400
 
@@ -29,18 +29,37 @@ def kind_of(places: Places, options: GraphOptions) -> str:
     return "Queen" if places.are_polygons else "KNN"
 
 
-def build(features: Features, places: Places, options: GraphOptions, edges: Edges | None = None) -> Graph:
-    """The graph among `places`, which are those of `features`."""
+def resolved(places: Places, options: GraphOptions) -> GraphOptions:
+    """Options that build the same graph, with nothing left to be decided from the layer."""
+    kind = kind_of(places, options)
+    if kind == "Distance" and options.distance is None and len(places) > 1:
+        return replace(options, distance=least_distance(places))
+    if kind == "KNN" and options.graph == "Auto" and options.neighbours >= len(places) > 1:
+        log.warning(f"There are only {len(places)} features, so each has all the others as neighbours.")
+        return replace(options, graph=kind, neighbours=len(places) - 1)
+    return replace(options, graph=kind)
+
+
+def build(
+    features: Features, places: Places, options: GraphOptions, edges: Edges | None = None, *, require_links: bool = True
+) -> Graph:
+    """The graph among `places`, which are those of `features`.
+
+    Without `require_links`, as when a saved model meets a few areas, too few features or links are no error.
+    """
     if len(places) < 2:
-        raise InputError(f"Layer '{features.name}' has only one usable feature, and a graph needs at least two.")
+        if require_links:
+            raise InputError(f"Layer '{features.name}' has only one usable feature, and a graph needs at least two.")
+        return Graph.from_scipy(sparse.csr_array((len(places), len(places))))
+    if not require_links:
+        options = replace(options, neighbours=min(options.neighbours, len(places) - 1))
     if edges is None:
         kind, graph = kind_of(places, options), _from_geometry(places, options)
     else:
         kind, graph = "Your own", own_links(features, places, edges, options.heaviest)
         if edges.add:
-            kind = f"{kind_of(places, options)} and your own"
-            graph = Graph.from_scipy(graph.to_scipy().maximum(_from_geometry(places, options).to_scipy()))
-    if not len(graph.targets):
+            kind, graph = f"{kind_of(places, options)} and your own", _combined(graph, _from_geometry(places, options))
+    if require_links and not len(graph.targets):
         raise InputError(
             f"No two features of '{features.name}' are linked. Set a TOLERANCE that bridges the gaps between "
             "areas, use a longer DISTANCE, or choose the KNN graph."
@@ -55,17 +74,22 @@ def build(features: Features, places: Places, options: GraphOptions, edges: Edge
     return graph
 
 
+def _combined(own: Graph, built: Graph) -> Graph:
+    """The links of both graphs. One that is in both has the greater weight."""
+    extra = (built.to_scipy() - own.to_scipy()).maximum(0).tocoo()
+    entries = (np.concatenate(parts) for parts in zip(own.entries(), (extra.row, extra.col, extra.data)))
+    return Graph.from_weights(len(own), *entries)
+
+
 def _from_geometry(places: Places, options: GraphOptions) -> Graph:
-    kind = kind_of(places, options)
-    if options.distance is not None and kind != "Distance":
+    options = resolved(places, options)
+    kind = options.graph
+    if options.distance is not None:
+        if kind == "Distance":
+            return band(places, options.distance)
         log.warning(f"DISTANCE has no effect on the {kind} graph. Set GRAPH to Distance to use it.")
     if kind == "KNN":
-        if options.graph == "Auto" and options.neighbours >= len(places):
-            log.warning(f"There are only {len(places)} features, so each has all the others as neighbours.")
-            return nearest(places, len(places) - 1)
         return nearest(places, options.neighbours)
-    if kind == "Distance":
-        return band(places, options.distance)
     if kind == "Delaunay":
         return delaunay(places)
     if not places.are_polygons:
@@ -78,7 +102,7 @@ def _from_geometry(places: Places, options: GraphOptions) -> Graph:
 
 def names_of(features: Features) -> np.ndarray:
     """What links call the features: their ids, or else their row numbers from 1."""
-    return np.array(list(index_by_id(features))) if ID in features.text else np.arange(1, len(features) + 1)
+    return np.array(ids_of(features)) if ID in features.text else np.arange(1, len(features) + 1)
 
 
 def link_table(features: Features, places: Places, ends: np.ndarray, weights: np.ndarray) -> Table:
@@ -101,20 +125,67 @@ def summary(graph: Graph) -> dict[str, Figure]:
 
 def in_row_order(graph: Graph, places: Places, rows: int) -> Graph:
     """A graph among places as one among all of the layer's rows."""
-    ends = places.rows[graph.sources], places.rows[graph.targets]
-    return Graph.from_scipy(sparse.coo_array((graph.weights, ends), shape=(rows, rows)))
+    sources, targets, weights = graph.entries()
+    return Graph.from_weights(rows, places.rows[sources], places.rows[targets], weights)
 
 
 def graph_of(features: Features, options: GraphOptions = GraphOptions()) -> Graph:
-    """A layer's graph, with the areas in the layer's own order."""
+    """Build a layer's neighbour graph.
+
+    Parameters
+    ----------
+    features : Features
+        Polygons, points or lines, from `layer`.
+    options : GraphOptions, optional
+        Which features count as neighbours. By default they are the polygons that touch, or the 8 nearest points.
+
+    Returns
+    -------
+    Graph
+        Its areas are numbered from 0, in the layer's own order. A feature with no geometry has no links.
+
+    Examples
+    --------
+    >>> from spatial_gnn import algorithms as sg
+    >>> import shapely
+    >>> squares = [shapely.box(x, y, x + 1, y + 1) for x in range(2) for y in range(2)]
+    >>> sg.graph_of(sg.layer(squares), sg.GraphOptions(graph="Rook")).degrees.tolist()
+    [2, 2, 2, 2]
+    """
     places = Places.of(features)
     return in_row_order(build(features, places, options), places, len(features))
 
 
 def with_graph(features: Features, graph: Graph) -> tuple[Features, Edges]:
-    """The layer and the `edges` to give a job, so that it uses `graph`, whose areas are in the layer's order."""
+    """Prepare a layer so that a job uses a graph of your own.
+
+    Parameters
+    ----------
+    features : Features
+        The layer, from `layer`.
+    graph : Graph
+        Its areas are the layer's rows, in order.
+
+    Returns
+    -------
+    features : Features
+        The layer, with ids that the edges refer to.
+    edges : Edges
+        What to give the job as its `edges`.
+
+    Examples
+    --------
+    >>> from spatial_gnn import algorithms as sg
+    >>> import numpy as np, shapely
+    >>> towns = sg.layer(shapely.points([(0, 0), (5, 0), (9, 0)]), numbers={"jobs": [1, 2, 3]})
+    >>> ferry = sg.Graph.from_links(3, np.array([0]), np.array([2]), both_ways=True)
+    >>> towns, edges = sg.with_graph(towns, ferry)
+    >>> sg.spatial_lag(towns, edges=edges).tables["OUTPUT"].columns["lag_jobs"].tolist()
+    [3.0, nan, 1.0]
+    """
     if len(graph) != len(features):
         raise InputError(f"The graph has {len(graph):,} areas, and the layer {len(features):,}.")
-    ends = {"source": graph.sources.astype(str).tolist(), "target": graph.targets.astype(str).tolist()}
-    table = Features("graph", Shapes.pack([None] * len(graph.targets)), numbers={"weight": graph.weights}, text=ends)
+    sources, targets, weights = graph.entries()
+    ends = {"source": sources.astype(str).tolist(), "target": targets.astype(str).tolist()}
+    table = Features("graph", Shapes.pack([None] * len(weights)), numbers={"weight": weights}, text=ends)
     return replace(features, text=features.text | {ID: [str(row) for row in range(len(graph))]}), Edges(table)

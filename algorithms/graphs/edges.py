@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import shapely
-from scipy import sparse
 
 from ..runtime.feedback import InputError, listed, log
+from ..tables.codes import match_codes, repeated_codes
 from ..tables.data import Features
 from .graph import Graph
 from .options import ID, Edges
@@ -19,19 +20,31 @@ REACH_METRES = 25
 """How far from a point or a line a hand-drawn link may end."""
 
 
-def index_by_id(features: Features) -> dict[str, int]:
-    """Each id's row. Ids must be present and different."""
+def ids_of(features: Features) -> list[str]:
+    """The layer's ids, which must be present and different."""
     layer, ids = features.name, features.text[ID]
-    rows = {name: row for row, name in enumerate(ids)}
-    if "" in rows:
-        raise InputError(f"Row {rows[''] + 1} of layer '{layer}' has no id. Fill it in, or choose another ID_FIELD.")
-    if len(rows) < len(ids):
-        repeated = [name for name, times in Counter(ids).items() if times > 1]
+    if "" in ids:
+        raise InputError(
+            f"Row {ids.index('') + 1} of layer '{layer}' has no id. Fill it in, or choose another ID_FIELD."
+        )
+    if repeated := repeated_codes(ids):
         raise InputError(
             f"Layer '{layer}' repeats the ids {listed(repeated)}. Choose an ID_FIELD that is different on every "
             "row, or dissolve the repeats."
         )
-    return rows
+    return ids
+
+
+def rows_by_id(features: Features, names: Sequence[str], origin: str) -> np.ndarray:
+    """The layer's row for each of the `names` that the table or file `origin` uses, however it spells them."""
+    ids, distinct = ids_of(features), list(dict.fromkeys(names))
+    rows = dict(zip(distinct, match_codes(ids, distinct).tolist()))
+    if unknown := [name for name, row in rows.items() if row < 0]:
+        raise InputError(
+            f"'{origin}' has ids that layer '{features.name}' doesn't have: {listed(unknown, 4)}. The layer's ids "
+            f"are {listed(ids, 4)}. Check ID_FIELD, and any filter or selection."
+        )
+    return np.array([rows[name] for name in names], np.int64)
 
 
 def own_links(features: Features, places: Places, edges: Edges, heaviest: int | None) -> Graph:
@@ -39,28 +52,35 @@ def own_links(features: Features, places: Places, edges: Edges, heaviest: int | 
     table = edges.table
     if not len(table):
         raise InputError(f"The edges '{table.name}' have no rows. Check the layer's filter and its selection.")
+    if heaviest and not table.numbers:
+        raise InputError(f"HEAVIEST needs weights. Name the WEIGHT_FIELD of '{table.name}'.")
     weights = table.matrix(list(table.numbers))[:, 0] if table.numbers else np.ones(len(table))
     if (wrong := np.flatnonzero(~(weights >= 0))).size:
         raise InputError(f"Row {wrong[0] + 1} of '{table.name}' has a missing or negative weight. Mend or delete it.")
     sources, targets = (_by_id if ID in features.text else _by_ends)(features, places, table)
-    if "source" not in table.text:
-        drawn = np.arange(len(sources))
-        pairs = first_equal(np.minimum(sources, targets), np.maximum(sources, targets))
-        weights = np.tile(weights if table.numbers else pairs == drawn, 2)
-        sources, targets = np.concatenate([sources, targets]), np.concatenate([targets, sources])
+    if "source" not in table.text:  # drawn lines link both ways
+        back = sources != targets
+        sources, targets = np.concatenate([sources, targets[back]]), np.concatenate([targets, sources[back]])
+        weights = np.concatenate([weights, weights[back]])
+
     keep = (sources >= 0) & (targets >= 0)
-    matrix = sparse.coo_array((weights[keep], (sources[keep], targets[keep])), shape=(len(places),) * 2, dtype=float)
-    graph = Graph.from_scipy(matrix)
-    if not table.numbers:
-        if heaviest:
-            raise InputError(f"HEAVIEST needs weights. Name the WEIGHT_FIELD of '{table.name}'.")
-        return graph.unweighted()
+    if not edges.are_weights_matrix and (idle := (weights == 0) | (sources == targets)).any():
+        log.info(f"Left out {idle.sum():,} edges that have a weight of 0 or lead from a feature to itself.")
+        keep &= ~idle
+    graph = Graph.from_weights(len(places), sources[keep], targets[keep], weights[keep])
     if heaviest:
-        order = np.lexsort([-graph.weights, graph.sources])
-        ranks = np.empty(len(order), np.int64)
-        ranks[order] = np.arange(len(order)) - graph.starts[graph.sources]
-        return Graph.from_scipy(graph.to_scipy(graph.weights * (ranks < heaviest)))
-    return graph
+        return _heaviest(graph, places, heaviest)
+    return graph if table.numbers else graph.unweighted()
+
+
+def _heaviest(graph: Graph, places: Places, count: int) -> Graph:
+    """Each source's `count` heaviest links. Equal links to features in one place stay or go together."""
+    order = np.lexsort([-graph.weights, graph.sources])
+    ranks = np.empty(len(order), np.int64)
+    ranks[order] = np.arange(len(order)) - graph.starts[graph.sources]
+    ranks = ranks[first_equal(first_equal(graph.sources, places.spots[graph.targets]), graph.weights)]
+    kept = Graph.from_scipy(graph.to_scipy(graph.weights * (ranks < count)))
+    return replace(kept, own_weights=graph.own_weights)
 
 
 def _by_id(features: Features, places: Places, table: Features) -> tuple[np.ndarray, np.ndarray]:
@@ -69,14 +89,9 @@ def _by_id(features: Features, places: Places, table: Features) -> tuple[np.ndar
             f"With an ID_FIELD, the edges '{table.name}' need the fields 'source' and 'target'. Rename their "
             "fields, or leave ID_FIELD blank to link by the lines' ends."
         )
-    rows = index_by_id(features)
-    if unknown := sorted({*table.text["source"], *table.text["target"]} - rows.keys()):
-        raise InputError(
-            f"The edges '{table.name}' name ids that layer '{features.name}' doesn't have: {listed(unknown)}. "
-            "Check ID_FIELD and any filter or selection, or delete those edges."
-        )
     place = places.by_row(len(features))
-    sources, targets = (place[[rows[name] for name in table.text[end]]] for end in ("source", "target"))
+    # A spreadsheet may have changed the spelling of one column and not of the other.
+    sources, targets = (place[rows_by_id(features, table.text[end], table.name)] for end in ("source", "target"))
     return sources, targets
 
 
@@ -123,7 +138,9 @@ def _tell_twins_apart(places: Places, found: np.ndarray, table: Features) -> np.
     place = {str(row + 1): index for index, row in enumerate(places.rows.tolist())}
     labels = table.text.get("source", []) + table.text.get("target", [])
     named = np.array([place.get(label, -1) for label in labels] if len(labels) == len(found) else [-1] * len(found))
-    if ((named < 0) | (twins[named] != twins[found]))[shared].any():
+    # Ids that merely look like row numbers give themselves away at the ends that position does settle.
+    agrees = (named >= 0) & (twins[named] == twins[found])
+    if not agrees[shared].all() or 2 * agrees[~shared].sum() < (named[~shared] >= 0).sum():
         raise InputError(
             f"Some ends of the edges '{table.name}' fall where several features coincide. Link by id instead: "
             "name an ID_FIELD, and give the edges 'source' and 'target'."

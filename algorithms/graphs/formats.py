@@ -1,14 +1,16 @@
-"""GAL and GWT files, as GeoDa, spdep and libpysal write and read them."""
+"""GAL, GWT and KWT files, as GeoDa, spdep and libpysal write and read them."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from ..runtime.feedback import InputError, listed
+from ..tables.codes import repeated_codes
 from .graph import Graph
 
 
@@ -44,7 +46,7 @@ def _header(path: Path, words: list[str]) -> tuple[int, str]:
 def id_field_of(path: str) -> str:
     """The field that a GAL or GWT file says its ids come from, if it says."""
     file = Path(path)
-    if file.suffix.lower() not in (".gal", ".gwt"):
+    if file.suffix.lower() not in (".gal", ".gwt", ".kwt"):
         return ""
     with file.open(encoding="utf-8-sig", errors="replace") as stream:
         return _header(file, next((words for line in stream if (words := line.split())), []))[1]
@@ -66,10 +68,10 @@ def read_gal(path: Path) -> LinkList:
         ids.append(source)
         sources += [source] * len(others)
         targets += others
-    if len(set(ids)) != regions or len(ids) != regions:
-        raise InputError(
-            f"'{path.name}' says it has {regions:,} regions, but lists {len(set(ids)):,}. Is it cut short?"
-        )
+    if repeated := repeated_codes(ids):
+        raise InputError(f"'{path.name}' repeats the ids {listed(repeated)}. Export it with ids that all differ.")
+    if len(ids) != regions:
+        raise InputError(f"'{path.name}' says it has {regions:,} regions, but lists {len(ids):,}. Is it cut short?")
     if unknown := sorted(set(targets) - set(ids)):
         raise InputError(
             f"'{path.name}' has neighbours that aren't among its regions: {listed(unknown)}. Export it again."
@@ -78,6 +80,7 @@ def read_gal(path: Path) -> LinkList:
 
 
 def read_gwt(path: Path) -> LinkList:
+    """A GWT file, or a KWT file, which is GeoDa's name for one of kernel weights."""
     lines = _lines(path)
     regions, weights = _header(path, lines[0][1] if lines else [])[0], []
     for number, words in lines[1:]:
@@ -89,7 +92,12 @@ def read_gwt(path: Path) -> LinkList:
                 f"Line {number} of '{path.name}' should be two ids and a weight, such as: 12 15 0.5"
             ) from error
     sources, targets = ([words[end] for _, words in lines[1:]] for end in (0, 1))
-    return LinkList(regions, list(dict.fromkeys(sources + targets)), sources, targets, np.array(weights))
+    if repeated := repeated_codes([f"{source} {target}" for source, target in zip(sources, targets)]):
+        raise InputError(f"'{path.name}' repeats the links {listed(repeated, 3)}. Export it with ids that all differ.")
+    ids = list(dict.fromkeys(sources + targets))
+    # libpysal lists an island as a link to itself with a weight of 0.
+    real = [source != target or weight != 0 for source, target, weight in zip(sources, targets, weights)]
+    return LinkList(regions, ids, [*compress(sources, real)], [*compress(targets, real)], np.array(weights)[real])
 
 
 def _heading(ids: list[str], layer: str, field: str) -> str:
@@ -101,25 +109,28 @@ def _heading(ids: list[str], layer: str, field: str) -> str:
 
 
 def write_gal(graph: Graph, ids: list[str], layer: str, field: str) -> bytes:
-    heading, targets, starts = (
-        _heading(ids, layer, field),
-        [ids[i] for i in graph.targets.tolist()],
-        graph.starts.tolist(),
-    )
+    heading = _heading(ids, layer, field)
+    sources, targets, _ = graph.entries()
+    names, starts = [ids[i] for i in targets.tolist()], np.searchsorted(sources, np.arange(len(ids) + 1)).tolist()
     entries = (
-        f"{name} {end - start}\n{' '.join(targets[start:end])}\n" for name, start, end in zip(ids, starts, starts[1:])
+        f"{name} {end - start}\n{' '.join(names[start:end])}\n" for name, start, end in zip(ids, starts, starts[1:])
     )
     return f"{heading if field else len(ids)}\n{''.join(entries)}".encode()
 
 
 def write_gwt(graph: Graph, ids: list[str], layer: str, field: str) -> bytes:
-    links = zip(graph.sources.tolist(), graph.targets.tolist(), graph.weights.tolist())
-    return (f"{_heading(ids, layer, field)}\n" + "".join(f"{ids[s]} {ids[t]} {w:.15g}\n" for s, t, w in links)).encode()
+    sources, targets, weights = (column.tolist() for column in graph.entries())
+    lines = [f"{ids[s]} {ids[t]} {weight:.15g}\n" for s, t, weight in zip(sources, targets, weights)]
+    if not field and len(ids) - 1 not in sources + targets:
+        lines.append(f"{ids[-1]} {ids[-1]} 0\n")  # without the last row, nothing would show that rows count from 1
+    return f"{_heading(ids, layer, field)}\n{''.join(lines)}".encode()
 
 
-FORMATS = (".gal", ".gwt", ".graphml")
+WRITTEN_FORMATS = (".gal", ".gwt", ".graphml")
+READ_FORMATS = (*WRITTEN_FORMATS, ".kwt")
 
 
-def check_format(suffix: str) -> None:
-    if suffix not in FORMATS:
-        raise InputError(f"A weights file must end in {listed(FORMATS)}, and not '{suffix}'.")
+def checked_format(suffix: str, formats: tuple[str, ...]) -> str:
+    if suffix.lower() not in formats:
+        raise InputError(f"A weights file must end in one of {listed(formats)}, and not '{suffix}'.")
+    return suffix.lower()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import io
 from pathlib import Path
 from typing import Any
@@ -73,8 +74,15 @@ def as_lines(network: nx.Graph) -> Table | None:
             columns[name] = _floats(found, f"values of '{name}'")
         else:
             columns[name] = np.array(["" if value is None else str(value) for value in found])
+    return Table(columns, geometry="LineString", shapes=shapes_of(lines), crs=_crs(network.graph.get("crs", "")))
+
+
+def _crs(text: str) -> str:
+    """The WKT of a graph's CRS. Early versions of OSMnx wrote it as a dictionary, such as {'init': 'epsg:4326'}."""
     try:
-        crs = pyproj.CRS(network.graph["crs"]).to_wkt() if "crs" in network.graph else ""
-    except pyproj.exceptions.CRSError as error:
+        given = ast.literal_eval(text) if str(text).startswith("{'") else text
+        if isinstance(given, dict):
+            given = given.get("init", given)
+        return pyproj.CRS(given).to_wkt() if given else ""
+    except (pyproj.exceptions.CRSError, SyntaxError, ValueError) as error:
         raise InputError(f"The GraphML file's CRS can't be read: {error}") from error
-    return Table(columns, geometry="LineString", shapes=shapes_of(lines), crs=crs)

@@ -4,43 +4,62 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..runtime.options import Options, setting
+from ..runtime.options import Options, documented, setting
 from ..tables.data import Features
 
 ID = "id field"
 """The name under which the chosen id field is passed among a layer's text."""
 
 
+@documented
 @dataclass(frozen=True)
 class GraphOptions(Options):
+    """Which features count as each other's neighbours.
+
+    Examples
+    --------
+    >>> from spatial_gnn import algorithms as sg
+    >>> sg.GraphOptions(graph="KNN", neighbours=6).neighbours
+    6
+    """
+
     graph: str = setting(
         "Auto",
         "Neighbours",
-        "Queen: areas that touch. Rook: areas that share a stretch of border. KNN: the nearest few. Distance: all "
-        "within a distance. Delaunay: natural neighbours. Auto is Queen for polygons and KNN otherwise.",
+        "Queen links areas that touch, even at a corner. Rook links areas that share a stretch of border. KNN links "
+        "each feature to its nearest few. Distance links all features within a distance. Delaunay links each "
+        "feature to those that surround it. Auto is Queen for polygons, and KNN for points and lines.",
         choices=("Auto", "Queen", "Rook", "KNN", "Distance", "Delaunay"),
         main=True,
     )
-    neighbours: int = setting(8, "Nearest neighbours (KNN)", "How many neighbours each feature has.", least=1)
+    neighbours: int = setting(
+        8,
+        "Nearest neighbours (KNN)",
+        "How many neighbours each feature has. Features in the very same place are taken all together or not at "
+        "all, which can give more.",
+        least=1,
+    )
     distance: float | None = setting(
         None,
         "Distance band, in metres",
-        "Features whose centroids are this close on the ground are neighbours. Blank is the smallest distance that "
-        "leaves no island.",
+        "Features whose centroids are this close on the ground are neighbours. Leave it blank to use the smallest "
+        "distance that gives every feature a neighbour.",
         kind=float,
         least=0,
     )
     tolerance: float | None = setting(
         None,
         "Gap that still counts as touching, in metres",
-        "For Queen and Rook. Blank mends gaps of up to 0.1 m. On a layer with no CRS it is in map units.",
+        "Queen and Rook link areas across a gap this wide. Leave it blank to bridge gaps of up to 0.1 m. On a layer "
+        "with no CRS it is in map units.",
         kind=float,
         least=0,
     )
     heaviest: int | None = setting(
         None,
         "Keep each source's heaviest edges",
-        "Cuts your own edges to this many for each source, by weight: the main commuting flows, say.",
+        "Keeps only this many of your own edges from each feature: those with the greatest weights, such as its "
+        "main commuting flows.",
         kind=int,
         least=1,
     )
@@ -57,6 +76,15 @@ class Edges:
     table: Features
     add: bool = False
 
+    @property
+    def are_weights_matrix(self) -> bool:
+        """Whether the weights are in a field called `weight`, as `importweights` writes them.
+
+        Such a table is used as it stands. In any other, such as one of trips, a row of 0 or a row from an area to
+        itself says nothing of who neighbours whom.
+        """
+        return any(name.casefold() == "weight" for name in self.table.numbers)
+
 
 @dataclass(frozen=True)
 class WeightOptions(Options):
@@ -64,8 +92,8 @@ class WeightOptions(Options):
     weights: str = setting(
         "Binary",
         "Weights",
-        "Binary counts every neighbour alike. Inverse distance favours the near ones. Edges uses the weights of your "
-        "own edges.",
+        "Binary counts every neighbour alike. Inverse distance gives more weight to the near ones. Edges uses the "
+        "weights of your own edges.",
         choices=("Binary", "Inverse distance", "Edges"),
     )
     include_self: bool = setting(
@@ -73,16 +101,35 @@ class WeightOptions(Options):
     )
 
 
+@documented
 @dataclass(frozen=True)
 class LagOptions(Options):
+    """The settings of `spatial_lag`.
+
+    Examples
+    --------
+    >>> from spatial_gnn import algorithms as sg
+    >>> sg.LagOptions.of(statistic="Sum", graph="Rook").links.graph.graph
+    'Rook'
+    """
+
     statistic: str = setting(
         "Mean",
         "Statistic",
-        "Over each area's neighbours. GCN divides each link by the root of both ends' degrees; with the area itself "
-        "included, that is Kipf and Welling's normalisation.",
+        "What to work out from the values of each area's neighbours. GCN is the weighted sum that a graph "
+        "convolutional network takes: each link is divided by the square root of both ends' numbers of neighbours. "
+        "With the area itself included, that is Kipf and Welling's normalisation.",
         choices=("Mean", "Sum", "Minimum", "Maximum", "Standard deviation", "GCN"),
         main=True,
     )
     links: WeightOptions = WeightOptions()
-    order: int = setting(1, "Order", "2 takes the areas that are two links away, and so on.", least=1, most=20)
-    lower_orders: bool = setting(False, "Include lower orders", "Takes every area up to that many links away.")
+    order: int = setting(
+        1,
+        "Order",
+        "1 takes an area's neighbours, 2 takes the areas that are two links away, and so on.",
+        least=1,
+        most=20,
+    )
+    lower_orders: bool = setting(
+        False, "Include lower orders", "Takes every area up to that many links away, and not just the farthest ring."
+    )

@@ -8,24 +8,30 @@ from scipy.spatial import Delaunay, KDTree, QhullError
 
 from ..runtime.feedback import InputError, log
 from ..runtime.limits import require_memory
-from .graph import Graph
+from .graph import Graph, ranges
 from .pieces import first_equal
 from .places import Places
 
 BYTES_PER_LINK = 64
 """The peak while a graph is built and used, measured on London's distance band."""
+SAME_METRES = 0.001
+"""Distances on a grid that differ by less than this are taken to be equal."""
 
 
 def _check_size(links: float, what: str, remedy: str) -> None:
     require_memory(links * BYTES_PER_LINK, f"{what}, with about {links:,.0f} links,", remedy)
 
 
-def _tree(places: Places) -> KDTree:
-    return KDTree(places.positions, leafsize=16, balanced_tree=False)
+def _tree(points: np.ndarray) -> KDTree:
+    return KDTree(points, leafsize=16, balanced_tree=False)
 
 
 def nearest(places: Places, neighbours: int) -> Graph:
-    """Link each feature to its nearest others. Features in the same place choose each other first."""
+    """Link each feature to its nearest others.
+
+    Nothing but their values or their rows could choose between features in one place. So they are all each other's
+    neighbours, and a feature that takes one of them takes them all, even if that makes more than `neighbours`.
+    """
     count = len(places)
     places.ground.require_metres("KNN")
     if neighbours >= count:
@@ -34,42 +40,81 @@ def nearest(places: Places, neighbours: int) -> Graph:
             f"each. Set NEIGHBOURS to {max(count - 1, 1):,} or fewer."
         )
     _check_size(count * neighbours, f"A graph of {neighbours:,} nearest neighbours", "Lower NEIGHBOURS.")
-    found = _tree(places).query(places.positions, neighbours + 1, workers=-1)[1]
-    itself = found == np.arange(count)[:, None]
-    itself[~itself.any(axis=1), -1] = True  # among many twins, a feature may not find itself
-    targets = np.sort(found[~itself].reshape(count, neighbours), axis=1).astype(np.int32).ravel()
+    found = _tree(places.positions).query(places.positions, neighbours + 1, workers=-1)[1]
+    if (places.spots != np.arange(count)).any():
+        return _with_whole_spots(places.spots, found)
+    targets = np.sort(found[:, 1:], axis=1).astype(np.int32).ravel()
     return Graph(np.arange(count + 1) * neighbours, targets, np.ones(len(targets)))
 
 
-def band(places: Places, metres: float | None) -> Graph:
-    """Link the features within `metres` of each other; if None, the least distance that leaves no island."""
-    ground, tree = places.ground, _tree(places)
-    ground.require_metres("a distance band")
-    if metres is None:
-        metres = float(ground.metres(tree.query(places.positions, 2, workers=-1)[0][:, 1].max()))
-        log.info(f"The smallest distance that leaves no island is {metres:,.2f} m.")
-    reach = ground.chord(metres) * (1 + 1e-9)
-    step = len(places) // 500 + 1
-    links = step * float(tree.query_ball_point(places.positions[::step], reach, return_length=True).sum())
-    _check_size(links, f"A distance band of {metres:,.0f} m", "Use a shorter DISTANCE, or KNN.")
-    pairs = tree.query_pairs(reach, output_type="ndarray").astype(np.int32)
-    if not ground.in_degrees and abs(ground.scale()[0] - 1) < 0.01:
-        pairs = np.concatenate([pairs, _grid_pairs(places, metres)])
+def _with_whole_spots(spots: np.ndarray, found: np.ndarray) -> Graph:
+    """Link each feature to everything in the same place as any of those that it `found`, itself among them."""
+    count, sizes = len(spots), np.bincount(spots)
+    reached = np.sort(spots[found], axis=1)
+    sources, columns = np.nonzero(np.diff(reached, axis=1, prepend=-1))
+    reached = reached[sources, columns]
+    _check_size(
+        float(sizes[reached].sum()),
+        f"As many as {sizes.max():,} features are in one place, and all are each other's neighbours. The graph",
+        "Aggregate the features in each place, or give them their true locations.",
+    )
+    members, firsts = np.argsort(spots, kind="stable"), np.cumsum(sizes) - sizes
+    log.info(f"{(sizes[spots] > 1).sum():,} features share a place with others. Those in one place are linked alike.")
+    return Graph.from_links(count, np.repeat(sources, sizes[reached]), members[ranges(firsts[reached], sizes[reached])])
+
+
+def least_distance(places: Places) -> float:
+    """The smallest distance band, in metres, that leaves no feature without a neighbour."""
+    places.ground.require_metres("a distance band")
+    metres = float(places.ground.metres(_nearest_distances(places.positions).max()))
+    if (on_map := _grid_coordinates(places, metres)) is not None:
+        # Enough to link every pair of cells that are as close on the map as the most distant neighbours are.
+        spacing = float(_nearest_distances(on_map).max())
+        first, second = places.positions[_pairs_within(on_map, spacing + SAME_METRES, spacing).T]
+        metres = min(spacing, float(places.ground.metres(np.linalg.norm(first - second, axis=1).max())))
+    log.info(f"The smallest distance that leaves no island is {metres:,.2f} m.")
+    return metres
+
+
+def band(places: Places, metres: float) -> Graph:
+    """Link the features within `metres` of each other on the ground, or on the map if they lie on a regular grid.
+
+    The cells of a 1 km national grid are 999.6 to 1,000.4 m apart on the ground, and a band of 1,000 m is meant to
+    link them all.
+    """
+    places.ground.require_metres("a distance band")
+    pairs = _pairs_within(places.positions, places.ground.chord(metres) * (1 + 1e-9) + 1e-6, metres)
+    if (on_map := _grid_coordinates(places, metres)) is not None:
+        pairs = np.concatenate([pairs, _pairs_within(on_map, metres + SAME_METRES, metres)])
     return Graph.from_links(len(places), pairs[:, 0], pairs[:, 1], both_ways=True)
 
 
-def _grid_pairs(places: Places, metres: float) -> np.ndarray:
-    """The pairs that are exactly `metres` apart along an axis of the map.
+def _nearest_distances(points: np.ndarray, step: int = 1) -> np.ndarray:
+    """How far every `step`th point is from the nearest other one."""
+    return _tree(points).query(points[::step], 2, workers=-1)[0][:, 1]
 
-    The cells of a 1 km grid are 999.6 to 1,000.4 m apart on the ground, and a band of 1,000 m is meant to link
-    them all.
+
+def _pairs_within(points: np.ndarray, reach: float, metres: float) -> np.ndarray:
+    tree, step = _tree(points), len(points) // 500 + 1
+    links = step * float(tree.query_ball_point(points[::step], reach, return_length=True).sum())
+    _check_size(links, f"A distance band of {metres:,.0f} m", "Use a shorter DISTANCE, or KNN.")
+    return tree.query_pairs(reach, output_type="ndarray").astype(np.int32)
+
+
+def _grid_coordinates(places: Places, metres: float) -> np.ndarray | None:
+    """The centroids in the map's own metres, if they lie on a regular grid there.
+
+    They do if a tenth of them are at one and the same distance from their nearest neighbour. Two features that are
+    each other's nearest prove nothing, unless they are exactly `metres` apart.
     """
-    cells = np.round(places.centroids * 1e4).astype(np.int64)
-    step, count = round(metres * 1e4), len(places)
-    moved = np.concatenate([cells, cells + [step, 0], cells + [0, step]])
-    found = first_equal(moved[:, 0], moved[:, 1])[count:]
-    hits = np.flatnonzero(found < count)
-    return np.column_stack([hits % count, found[hits]]).astype(np.int32)
+    if places.ground.in_degrees:
+        return None
+    on_map = places.centroids * places.ground.map_unit
+    distinct = on_map[np.unique(places.spots)]
+    spacings = np.sort(_nearest_distances(distinct, len(distinct) // 2000 + 1))
+    equals = np.searchsorted(spacings, spacings + SAME_METRES) - np.arange(len(spacings))
+    telling = (equals > 2) | (np.abs(spacings - metres) <= SAME_METRES)
+    return on_map if (telling & (equals >= len(spacings) / 10)).any() else None
 
 
 def delaunay(places: Places) -> Graph:

@@ -1,4 +1,4 @@
-"""A street network as GraphML that OSMnx loads."""
+"""The jobs of `exportweights`."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ import shapely
 
 from ..graphs import formats, graphml
 from ..graphs.build import build, in_row_order, names_of, summary
-from ..graphs.formats import check_format
 from ..graphs.options import Edges, GraphOptions
 from ..graphs.places import Places
 from ..runtime.feedback import log
@@ -20,7 +19,10 @@ from ..tables.data import Features, Result
 def export_streets(
     features: Features, options: NetworkOptions = NetworkOptions(), joining: JoiningOptions = JoiningOptions()
 ) -> Result:
-    """Each segment is an edge each way, and nodes have the numbers that `streetgraph` gives. OSMnx wants text."""
+    """A street network as GraphML that OSMnx loads, which wants every attribute as text.
+
+    Each segment is an edge each way, and nodes have the numbers that `street_graph` gives.
+    """
     network, graph = build_network(features, options, joining), nx.MultiDiGraph(simplified="True")
     for number, ((x, y), streets) in enumerate(
         zip(network.ground.wrap(network.xy).tolist(), network.streets.tolist()), 1
@@ -41,7 +43,12 @@ def export_streets(
                 length=str(length),
                 geometry=course,
             )
-    return Result(files={"OUTPUT": graphml.write(graph, features.crs)}, figures={"LINKS": graph.number_of_edges()})
+    figures = {
+        "LINKS": graph.number_of_edges(),
+        "ISLANDS": 0,
+        "COMPONENTS": nx.number_weakly_connected_components(graph),
+    }
+    return Result(files={"OUTPUT": graphml.write(graph, features.crs)}, figures={**figures})
 
 
 def export_weights(
@@ -52,18 +59,42 @@ def export_weights(
     edges: Edges | None = None,
     id_field: str = "",
 ) -> Result:
-    """The layer's graph as the bytes of a file with that `suffix`."""
-    check_format(suffix)
+    """Write a layer's neighbour graph as a weights file.
+
+    Parameters
+    ----------
+    features : Features
+        Polygons, points or lines, from `layer`. Its text column ``"id field"``, if it has one, gives the file's ids.
+        Otherwise they are row numbers from 1.
+    suffix : {".gal", ".gwt", ".graphml"}
+        The format. GAL holds the links and no weights.
+    options : GraphOptions, optional
+        Which features count as neighbours.
+    edges : Edges, optional
+        Your own links, in place of a graph built from the geometries.
+    id_field : str, optional
+        The name that the header of a GAL or GWT file gives for the field of ids.
+
+    Returns
+    -------
+    Result
+        ``files["OUTPUT"]`` holds the file's bytes. The figures are those of `build_graph`.
+
+    Examples
+    --------
+    >>> from spatial_gnn import algorithms as sg
+    >>> import shapely
+    >>> squares = sg.layer([shapely.box(0, 0, 1, 1), shapely.box(1, 0, 2, 1)])
+    >>> sg.export_weights(squares, ".gal").files["OUTPUT"].decode().splitlines()
+    ['2', '1 1', '2', '2 1', '1']
+    """
+    suffix = formats.checked_format(suffix, formats.WRITTEN_FORMATS)
     places = Places.of(features)
-    graph, ids = (
-        in_row_order(build(features, places, options, edges), places, len(features)),
-        names_of(features).astype(str).tolist(),
-    )
+    graph = in_row_order(build(features, places, options, edges), places, len(features))
+    ids = names_of(features).astype(str).tolist()
     size = len(graph.targets) * (2000 if suffix == ".graphml" else 200)
     require_memory(size, f"Writing {len(graph.targets):,} links", "Use a sparser graph, or GAL.")
     if suffix == ".graphml":
-        from ..graphs import graphml
-
         content = graphml.write_places(graph, ids, places, features.crs)
     else:
         if suffix == ".gal" and (graph.weights != 1).any():

@@ -13,9 +13,12 @@ from ..tool import GRAPH_FIGURES, Tool
 class BuildGraph(Tool):
     """Draws the links between neighbouring features.
 
-    Each line runs from a source to a target whose values it takes in, so two areas that neighbour each other have
-    two lines. The other tools build the same graph for themselves: use this one to look at it, or to edit it and
-    pass it to them as your own edges.
+    A graph says which features are each other's neighbours: areas that touch, say, or each point's nearest eight.
+    The other tools build the same graph for themselves, so you need this one only to look at the graph, or to edit
+    it and give it to them as your own edges.
+
+    Each line runs from a source to a target whose values the source takes in. Two areas that neighbour each other
+    therefore have two lines. The results count the islands, which are features with no neighbour.
     """
 
     key, title, section = "buildgraph", "Build neighbour graph", "Graphs"

@@ -1,10 +1,12 @@
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
 from ...algorithms.graphs.options import GraphOptions
-from ...algorithms.streets.networkoptions import NetworkOptions
+from ...algorithms.runtime.options import Setting
+from ...algorithms.streets.networkoptions import JoiningOptions, NetworkOptions
 from .. import parameters as declare
 from ..engine.session import Engine
 from ..inputs.reader import Reader
@@ -13,10 +15,14 @@ from ..tool import GRAPH_FIGURES, Tool
 
 
 class ExportWeights(Tool):
-    """Saves a layer's neighbours as GAL or GWT, for GeoDa, spdep and libpysal, or as GraphML, for NetworkX.
+    """Saves a layer's neighbours in a file that other programs can read.
 
-    The file's extension chooses the format. A line layer saved as GraphML, with Neighbours left at Auto, becomes a
-    street graph that OSMnx can load.
+    The file's extension chooses the format. GAL lists each feature's neighbours and GWT also gives their weights;
+    both are read by GeoDa, spdep and libpysal. GraphML is read by NetworkX. Choose an id field, so that the file
+    still fits the layer after its rows have been sorted.
+
+    A line layer saved as GraphML, with Neighbours left at Auto, becomes a street graph that OSMnx can load. It is
+    the graph that 'Build street graph' makes, and takes the same settings, under Advanced.
     """
 
     key, title, section = "exportweights", "Export weights", "Graphs"
@@ -26,9 +32,17 @@ class ExportWeights(Tool):
     advanced = ("STREETS",)
     figures = GRAPH_FIGURES
 
+    def _settings(self) -> dict[str, tuple[Setting, Any]]:
+        """Areas and streets each have a TOLERANCE, and here one parameter serves both."""
+        settings = JoiningOptions.settings() | super()._settings()
+        tolerance, blank = settings["TOLERANCE"]
+        help = f"{tolerance.help} In a street graph it is the gap across which lines join, and blank is 0.05 m."
+        return settings | {"TOLERANCE": (dataclasses.replace(tolerance, help=help), blank)}
+
     def inputs(self) -> Iterator[declare.Parameter]:
         yield declare.layer("INPUT", "Input layer", "Polygons, points or lines.")
         yield from declare.edges()
+        yield declare.field("LEVEL_FIELD", "Level field", f"For a street graph. {declare.LEVEL_HELP}")
 
     def outputs(self) -> Iterator[declare.Parameter]:
         help = "A .gal, .gwt or .graphml file. With no id field, its ids are row numbers from 1."
@@ -42,7 +56,12 @@ class ExportWeights(Tool):
             and options.graph == "Auto"
             and not request.sources["EDGES"]
         ):
-            streets = {"features": reader.streets(), "options": request.options(NetworkOptions)}
+            given = {name: value for name, value in request.values.items() if value is not None}
+            streets = {
+                "features": reader.streets(),
+                "options": request.options(NetworkOptions),
+                "joining": JoiningOptions.from_flat(given),
+            }
             return engine.run("jobs.exportweights:export_streets", streets)
         graph = {"features": reader.features(extended=()), "options": options, "edges": reader.edges()}
         return engine.run(self.job, graph | {"suffix": suffix, "id_field": request.field("ID_FIELD") or ""})

@@ -10,12 +10,18 @@ from ..inputs.reader import Reader
 from ..inputs.request import Request
 from ..tool import Tool
 
+FILES = "Weights files (*.gal *.gwt *.kwt *.graphml *.GAL *.GWT *.KWT);;All files (*.*)"
+
 
 class ImportWeights(Tool):
-    """Reads neighbours from a GAL, GWT or GraphML file, as GeoDa, spdep, libpysal, NetworkX and OSMnx write them.
+    """Reads the neighbours in a weights file from GeoDa, spdep, libpysal, NetworkX or OSMnx.
 
-    The result can be given to any tool as your own edges. With the layer that the file describes, the links are
-    drawn as lines. Without it they make a table, unless the file has coordinates, as OSMnx's street graphs do.
+    The file may be GAL, GWT, KWT or GraphML. The result has a row for each link, with its source, target and weight,
+    and can be given to any tool as your own edges. Links with a weight of 0, and a kernel's weights of areas on
+    themselves, are kept.
+
+    If you choose the layer that the file describes, the links are drawn as lines between its features. Without it
+    they make a table, unless the file has coordinates, as OSMnx's street graphs do.
     """
 
     key, title, section = "importweights", "Import weights", "Graphs"
@@ -24,9 +30,12 @@ class ImportWeights(Tool):
     shown = ("INPUT", "ID_FIELD")
 
     def inputs(self) -> Iterator[declare.Parameter]:
-        yield declare.file("FILE", "Weights file", "A .gal, .gwt or .graphml file.", declare.WEIGHTS_FILES)
-        yield declare.layer("INPUT", "Layer that it describes", "To draw the links on.", optional=True)
-        yield declare.field("ID_FIELD", "Id field", "Blank uses the field that the file names, or else row numbers.")
+        yield declare.file("FILE", "Weights file", "A .gal, .gwt, .kwt or .graphml file.", FILES)
+        yield declare.layer(
+            "INPUT", "Layer that it describes", "The links are drawn between its features.", optional=True
+        )
+        help = "The field that holds the file's ids. Blank uses the field that the file names, or else row numbers."
+        yield declare.field("ID_FIELD", "Id field", help)
 
     def outputs(self) -> Iterator[declare.Parameter]:
         yield declare.sink("OUTPUT", "Links", "With source, target and weight.", declare.TABLE)

@@ -15,7 +15,11 @@ from ..tool import Tool
 class SpatialLag(Tool):
     """Gives each feature the mean, or another statistic, of its neighbours' values.
 
-    Neighbours with no value are left out. A feature with no neighbour gets NULL.
+    This is called a spatial lag. It describes a feature's surroundings: the lag of rent is the typical rent next
+    door. Choose the variables and which features count as neighbours. Each variable gets a new field, whose name
+    starts with lag_.
+
+    Neighbours with no value are left out, and a feature with no neighbour gets NULL.
     """
 
     key, title, section = "spatiallag", "Spatial lag", "Graphs"

@@ -13,8 +13,12 @@ from ..tool import Tool
 class StreetGraph(Tool):
     """Turns street lines into junctions, and the segments between them.
 
-    Lines are joined at common vertices and where an end lies on a line. Duplicates are dropped and chains are
-    dissolved; loops and parallel streets stay. The street tools build the same network for themselves.
+    The street tools build the same network for themselves, so use this one to check how your lines are understood.
+    It doesn't matter how the lines are cut into features.
+
+    Lines are joined where they share a vertex, and where one ends on another. Lines that cross with no vertex are
+    taken for a bridge and the road beneath. A street that is drawn twice counts once, and lines that continue each
+    other become one segment. Loops and parallel streets are kept.
     """
 
     key, title, section = "streetgraph", "Build street graph", "Graphs"

@@ -13,8 +13,15 @@ from ..tool import Tool
 class StreetMetrics(Tool):
     """Gives every junction the classic measures of the streets around it.
 
-    They are OSMnx's basic statistics for each junction's ego-graph, with its share of dead ends and its
-    orientation entropy; and closeness and betweenness, both within the ego-graph and across the city.
+    A junction's ego-graph is the part of the network that lies within a radius of it, along the streets. The tool
+    counts the junctions and segments there, and measures their length, how much they wind (circuity), the share of
+    dead ends, and how varied their directions are (orientation entropy). The definitions are those of OSMnx.
+
+    It also gives two measures of centrality, within the ego-graph and across the city. Closeness is high where the
+    other junctions are near. Betweenness is high where many shortest paths pass through.
+
+    List further radii to measure several scales in one run. The field near_edge marks the junctions whose ego-graph
+    is probably cut off by the edge of the data.
     """
 
     key, title, section = "streetmetrics", "Street metrics", "Street form"

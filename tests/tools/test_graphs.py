@@ -1,5 +1,7 @@
+from pathlib import Path
+
 import pytest
-from qgis.core import QgsProcessingException
+from qgis.core import QgsApplication, QgsProcessingException
 from toolkit import TEMP, box, by, classify, column, grid, layer, line, links, opened, point, run
 
 BOTH = {(1, 2), (2, 1)}
@@ -160,3 +162,37 @@ def test_reference_counts(data):
     results = run("buildgraph", INPUT=london, GRAPH="Distance")
     assert "2,098." in results["log"]
     assert (results["LINKS"], results["ISLANDS"]) == (pytest.approx(8e6, rel=0.01), 0)
+
+
+def test_a_whole_world_map_links_the_countries_that_touch():
+    path = Path(QgsApplication.pkgDataPath(), "resources", "data", "world_map.gpkg")
+    world = opened(f"{path}|layername=countries")
+    names = column(world, "NAME")
+    found = {(names[source - 1], names[target - 1]) for source, target in links(world)}
+    assert {target for source, target in found if source == "United States of America"} == {"Canada", "Mexico"}
+    assert {("Russia", "Norway"), ("France", "Brazil")} <= found and len(found) < 3 * len(names)
+    nearest = {(names[source - 1], names[target - 1]) for source, target in links(world, GRAPH="KNN", NEIGHBOURS=5)}
+    assert {("Fiji", "Tonga"), ("Russia", "Mongolia"), ("United States of America", "Canada")} <= nearest
+
+
+def test_a_kernel_file_is_lagged_with_its_diagonal(tmp_path):
+    points = layer([point(100 * i, 0) for i in range(3)], ID=[1, 2, 3], v=[10, 20, 40])
+    rows = ["0 3 line ID", "1 1 .75", "1 2 .25", "2 2 .75", "2 1 .25", "2 3 .25", "3 3 .75", "3 2 .25"]
+    (tmp_path / "kernel.Kwt").write_text("\n".join(rows))
+    edges = run("importweights", FILE=tmp_path / "kernel.Kwt", INPUT=points, OUTPUT=tmp_path / "w.shp")["OUTPUT"]
+    lags = run("spatiallag", INPUT=points, FIELDS="v", EDGES=edges, WEIGHTS="Edges", STATISTIC="Sum", OUTPUT=TEMP)
+    assert column(lags["OUTPUT"], "lag_v") == [12.5, 27.5, 35]
+
+
+def test_a_street_graph_is_exported_with_every_option_and_read_as_early_osmnx_wrote_it(tmp_path):
+    lines = [line((0, 0), (20, 0)), line((10, -10), (10, 10)), line((5, 0.5), (5, 10))]
+    streets, path = layer(lines, level=[0, 1, 0]), tmp_path / "streets.graphml"
+    for options, segments in (
+        ({}, 3),
+        ({"TOLERANCE": 1}, 4),
+        ({"JOIN_CROSSINGS": True, "LEVEL_FIELD": "level"}, 3),
+        ({"JOIN_CROSSINGS": True}, 5),
+    ):
+        assert run("exportweights", INPUT=streets, OUTPUT=path, **options)["LINKS"] == 2 * segments
+    path.write_text(path.read_text().replace("EPSG:32631", "{'init': 'epsg:32631'}"))
+    assert run("importweights", FILE=path, OUTPUT=TEMP)["OUTPUT"].crs().authid() == "EPSG:32631"
