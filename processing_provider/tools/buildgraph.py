@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...algorithms.graphs.options import GraphOptions
+from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
 from ..inputs.reader import Reader
 from ..inputs.request import Request
@@ -23,7 +24,7 @@ class BuildGraph(Tool):
 
     key, title, section = "buildgraph", "Build neighbour graph", "Graphs"
     job = "jobs.buildgraph:build_graph"
-    records = (GraphOptions,)
+    records = (GraphOptions, NumberOptions)
     figures = GRAPH_FIGURES
 
     def inputs(self) -> Iterator[declare.Parameter]:

@@ -7,6 +7,7 @@ from typing import Any
 from ...algorithms.graphs.options import GraphOptions
 from ...algorithms.runtime.options import Setting
 from ...algorithms.streets.networkoptions import JoiningOptions, NetworkOptions
+from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
 from ..engine.session import Engine
 from ..inputs.reader import Reader
@@ -27,7 +28,7 @@ class ExportWeights(Tool):
 
     key, title, section = "exportweights", "Export weights", "Graphs"
     job = "jobs.exportweights:export_weights"
-    records = (GraphOptions, NetworkOptions)
+    records = (GraphOptions, NetworkOptions, NumberOptions)
     shown = ("ID_FIELD",)
     advanced = ("STREETS",)
     figures = GRAPH_FIGURES
