@@ -33,6 +33,7 @@ from .outputs.addresses import FileAddress
 from .outputs.naming import NamingOptions
 from .outputs.writer import Writer
 from .passwords import scrub
+from .provenance import Provenance
 from .text import tr
 
 ICON = ROOT / "resources" / "icon.svg"
@@ -129,6 +130,8 @@ class Tool(QgsProcessingAlgorithm):
         # A field can be chosen only after its layer, so the main layer is always first.
         for name in dict.fromkeys((*list(by_name)[:1], *self.order, *by_name)):
             parameter = by_name[name]
+            if name == "REPORT":  # the results viewer lists every tool's reports by this name alone
+                parameter.setDescription(tr("Report: {}").format(self.displayName()))
             if name in (*self.shown, *self.advanced):
                 parameter.setFlags(parameter.flags() ^ Qgis.ProcessingParameterFlag.Advanced)
             self.addParameter(parameter)
@@ -193,8 +196,14 @@ class Tool(QgsProcessingAlgorithm):
         layers = ", ".join(f"'{source.name}'" for sources in request.sources.values() for source in sources)
         settings = ", ".join(f"{name}={value}" for name, value in request.values.items() if value not in (None, ""))
         history = f"Made by Spatial GNN {VERSION}, spatialgnn:{self.key}, from {layers} with {scrub(settings)}"
+        metadata = Provenance(self.key, request.variables_used).metadata(history)
         writer = Writer(
-            request.sources, request.options(NamingOptions), history, self.model_path(request), context, request.monitor
+            request.sources,
+            request.options(NamingOptions),
+            metadata,
+            self.model_path(request),
+            context,
+            request.monitor,
         )
         results: dict[str, Any] = writer.write(result, request.destinations)
         self._writer = writer

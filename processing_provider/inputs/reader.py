@@ -58,6 +58,7 @@ class Reader:
         found = source.present(names)
         if absent := [name for name in names if name not in found]:
             raise InputError(f"Layer '{source.name}' lacks the model's fields {listed(absent)}. Add or rename them.")
+        self._request.variables_used = list(found.values())
         return list(found.values())
 
     def edges(self) -> Edges | None:

@@ -20,6 +20,7 @@ from ...algorithms.tables import fieldlists
 from ..monitor import Monitor
 from ..outputs import destinations
 from ..outputs.addresses import Address, FileAddress, absolute, addresses_of
+from ..provenance import Provenance
 from ..source import Source
 from ..values import is_null
 
@@ -50,6 +51,11 @@ class Request:
         self.values: dict[str, Any] = {}
         self.sources: dict[str, list[Source]] = {}
         self.destinations: list[destinations.Destination] = []
+        self.provenance: dict[str, Provenance] = {}
+        """How each input layer was made."""
+        self.given: set[str] = set()
+        """The parameters that the caller set, as against those left to their defaults."""
+        self.variables_used: list[str] = []
         self._addresses: list[Address] = []
         for definition in tool.parameterDefinitions():
             name, kind = definition.name(), definition.type()
@@ -61,6 +67,8 @@ class Request:
                 value = value.value(context.expressionContext())[0]
             if is_null(value) or (isinstance(value, (str, list)) and not value):
                 value = definition.defaultValue()
+            else:
+                self.given.add(name)
             if is_null(value):
                 self.values[name], self.sources[name] = "" if name in settings and kind == "string" else None, []
             elif kind == "source":
@@ -96,6 +104,7 @@ class Request:
             layer = QgsProcessingUtils.mapLayerFromString(str(layer), context, True, hint)
         if layer is not None:
             self._addresses += addresses_of(layer)
+        self.provenance[name] = Provenance() if layer is None else Provenance.of(layer)
         return Source(source, layer)
 
     @property
@@ -126,4 +135,5 @@ class Request:
         chosen = self.fields("FIELDS") + self.fields("FIELD_PATTERN")
         if required and not chosen:
             raise InputError("Choose the variables, in FIELDS or by a FIELD_PATTERN such as pct_*.")
-        return list(dict.fromkeys(chosen))
+        self.variables_used = list(dict.fromkeys(chosen))
+        return list(self.variables_used)

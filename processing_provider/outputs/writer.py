@@ -104,14 +104,13 @@ class Writer:
         self,
         sources: Mapping[str, list[Source]],
         naming: NamingOptions,
-        history: str,
+        metadata: QgsLayerMetadata,
         model: str,
         context: QgsProcessingContext,
         monitor: Monitor,
     ) -> None:
         self._sources, self._naming, self._context, self._monitor = sources, naming, context, monitor
-        self._metadata, self._model = QgsLayerMetadata(), model
-        self._metadata.addHistoryItem(history)
+        self._metadata, self._model = metadata, model
         self._files: dict[Path, StagedFile] = {}
         self._tables: dict[str, StagedTable] = {}
         self._replaced: list[tuple[Address, Finish]] = []
