@@ -55,6 +55,8 @@ def _make(kind: Any, name: str, label: str, help: str, advanced: bool = False, *
 
 
 def of_setting(name: str, setting: Setting, default: Any) -> Parameter:
+    if setting.is_field:
+        return field(name, setting.label, setting.help, main=setting.main)
     if setting.kind is bool and default is None:
         return _make(Switch, name, setting.label, setting.help, not setting.main)
     details: dict[str, Any] = {"defaultValue": default, "optional": default in (None, "")}

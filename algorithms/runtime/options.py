@@ -9,12 +9,12 @@ import dataclasses
 import inspect
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
-from .feedback import InputError, listed
+from .feedback import InputError, listed, log
 
 Record = TypeVar("Record", bound="type[Options]")
 
@@ -32,6 +32,7 @@ class Setting:
     most: float | None = None
     choices: Sequence[str] = ()
     main: bool = False
+    is_field: bool = False
 
     def parse(self, name: str, value: Any) -> Any:
         """A value as it was typed, in this setting's own type. Nothing is rounded, and nothing is guessed."""
@@ -91,6 +92,12 @@ class Options:
             values.update(value.flat() if isinstance(value, Options) else {field.name.upper(): value})
         return values
 
+    def warn_if_set(self, names: Collection[str], reason: str) -> None:
+        """Warn that those of the settings `names` that aren't at their defaults have no effect with `reason`."""
+        values, settings = self.flat(), self.settings()
+        if changed := [name for name in values if name in names and values[name] != settings[name][1]]:
+            log.warning(f"{', '.join(changed)} {'has' if len(changed) == 1 else 'have'} no effect with {reason}.")
+
     @classmethod
     def from_flat(cls, values: dict[str, Any]) -> Any:
         """The reverse of `flat`. Absent settings keep their defaults, and other entries are ignored."""
@@ -135,6 +142,6 @@ def describe_settings(docstring: str | None, record: type[Options]) -> str:
 
 def documented(record: Record) -> Record:
     """Decorates a public record, so that its docstring lists the settings that its `of` takes."""
-    heading = "\n\nParameters\n----------\n{settings}"
-    record.__doc__ = describe_settings(inspect.cleandoc(record.__doc__ or "") + heading, record)
+    summary, heading, examples = inspect.cleandoc(record.__doc__ or "").partition("\n\nExamples\n")
+    record.__doc__ = describe_settings(f"{summary}\n\nParameters\n----------\n{{settings}}{heading}{examples}", record)
     return record
