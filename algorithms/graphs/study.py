@@ -30,9 +30,17 @@ class Study:
     values: np.ndarray
 
     @classmethod
-    def of(cls, features: Features, fields: Sequence[str] | None = None, *, counts_mislead: bool = True) -> Study:
-        """With `fields`, exactly those are used, as a model needs. Otherwise, all the numbers that vary."""
-        located, names = Places.of(features), list(features.numbers if fields is None else fields)
+    def of(
+        cls,
+        features: Features,
+        fields: Sequence[str] | None = None,
+        *,
+        among: Sequence[str] | None = None,
+        counts_mislead: bool = True,
+    ) -> Study:
+        """With `fields`, exactly those are used, as a model needs. Otherwise, the numbers (`among` some) that vary."""
+        candidates = features.numbers if among is None else among
+        located, names = Places.of(features), list(candidates if fields is None else fields)
         values = features.matrix(names, located.rows)
         if fields is None:
             usable, columns = variables.choose(values, names, features.name)
@@ -85,8 +93,8 @@ class Study:
     def _among_usable(self, graph: Graph) -> Graph:
         return graph if len(self) == len(self.located) else graph.subgraph(self.usable)
 
-    def graph(self, options: GraphOptions, edges: Edges | None) -> Graph:
-        return self._among_usable(build(self.features, self.located, options, edges))
+    def graph(self, options: GraphOptions, edges: Edges | None, *, require_links: bool = True) -> Graph:
+        return self._among_usable(build(self.features, self.located, options, edges, require_links=require_links))
 
     def touching(self, graph: Graph, options: GraphOptions, edges: Edges | None) -> Graph:
         """The Queen links among the areas, provided that most of them touch; otherwise `graph`, made by `options`."""
