@@ -18,6 +18,7 @@ _HOMES = {
     "graphs.interchange": "to_networkx from_networkx to_pyg from_pyg",
     "graphs.options": "GraphOptions LagOptions",
     "learning.options": "Learning ClusterOptions",
+    "geodemographics.estimator": "AreaClassifier",
     "geodemographics.options": "ClassifyOptions ChooseOptions SearchOptions",
     "streets.networkoptions": "JoiningOptions NetworkOptions MetricsOptions",
     "streets.options": "TrainOptions EmbedOptions",

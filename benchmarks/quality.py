@@ -7,10 +7,10 @@ import dataclasses
 import itertools
 
 import numpy as np
+from sklearn.metrics import adjusted_rand_score
 
 from .. import algorithms as sg
 from ..algorithms.geodemographics.method_options import METHODS
-from ..algorithms.learning.agreement import adjusted_rand
 from .layers import read, reference, scratch
 from .measure import table, tool
 
@@ -63,7 +63,7 @@ def stability() -> str:
         spans = [
             f"{min(v):.1f} to {max(v):.1f}" for v in ([r.figures[k] for r in results] for k in ("SED", "CLUSTERED"))
         ]
-        agreement = min(adjusted_rand(*pair) for pair in itertools.combinations(classes, 2))
+        agreement = min(adjusted_rand_score(*pair) for pair in itertools.combinations(classes, 2))
         rows.append([f"`{layer.name}`", "on" if refine else "off", *spans, f"{agreement:.2f}"])
     return table(["layer", "REFINE", "SED", "clustered %", "least adjusted Rand"], rows)
 

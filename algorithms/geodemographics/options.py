@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from ..graphs.options import GraphOptions
 from ..learning.options import Learning
 from ..runtime.feedback import InputError
-from ..runtime.options import Options, setting
+from ..runtime.options import Options, documented, setting
 from ..tables.options import ScalingOptions
 from .method_options import METHODS, NagaeOptions, RivalOptions, blank
 
@@ -19,15 +19,18 @@ class MethodOptions(Options):
     method: str = setting(
         "NAGAE",
         "Method",
-        "NAGAE is a graph attention autoencoder. k-means ignores the map. The others are the paper's spatial rivals.",
+        "NAGAE is a graph neural network that learns which neighbours are alike. k-means is the classic method, and "
+        "ignores the map. Averaging is k-means on values that are first averaged with the neighbours'. The others are "
+        "the spatial methods that De Sabbata and Liu (2023) compared NAGAE with.",
         choices=tuple(METHODS),
         main=True,
     )
     cohesion: float | None = setting(
         None,
         "Cohesion, from 0 to 1",
-        "The share of neighbouring pairs that should be in the same class. Lower gives classes that are more alike "
-        "inside; higher gives larger patches. Blank aims for the paper's 0.88, eased where that costs too much fit.",
+        "The share of neighbouring pairs that should be in the same class. Leave it blank for as much cohesion as can "
+        "be had for a tenth of k-means' fit. Choose about 0.6 to keep small pockets, such as single estates, and 0.88 "
+        "for large patches like those of the NAGAE paper.",
         kind=float,
         least=0,
         most=1,
@@ -36,15 +39,26 @@ class MethodOptions(Options):
     refine: bool | None = setting(
         None,
         "Refine the classes",
-        "Improves the method's classes against both aims at once: alike inside, and of the cohesion wanted. Auto is "
-        "on for NAGAE, and for any method if you set a cohesion. Off gives a method as it was published.",
+        "Refinement moves areas between the method's classes until they fit as well as they can at the cohesion "
+        "wanted. Auto turns it on for NAGAE, and for any method if you set a cohesion. Off gives the method's own "
+        "classes.",
         kind=bool,
     )
     graph: GraphOptions = GraphOptions()
     scaling: ScalingOptions = ScalingOptions()
-    starts: int = setting(100, "k-means starts", "For the clustering step of every method.", least=1, most=10**5)
-    steps: int | None = blank(int, "Training steps", "Blank is each method's own number.", 10, 10**7)
-    learning_rate: float | None = blank(float, "Learning rate", "Blank is each method's own.", 1e-6, 1)
+    starts: int = setting(
+        100,
+        "k-means starts",
+        "Every method ends with k-means, which is run from this many random starts to keep the best.",
+        least=1,
+        most=10**5,
+    )
+    steps: int | None = blank(
+        int, "Training steps", "How long a network trains. Blank uses each method's own number.", 10, 10**7
+    )
+    learning_rate: float | None = blank(
+        float, "Learning rate", "How large a network's training steps are. Blank uses each method's own rate.", 1e-6, 1
+    )
     nagae: NagaeOptions = NagaeOptions()
     rivals: RivalOptions = RivalOptions()
     learning: Learning = Learning()
@@ -58,22 +72,85 @@ class MethodOptions(Options):
     def refines(self) -> bool:
         return (self.method == "NAGAE" or self.cohesion is not None) if self.refine is None else self.refine
 
+    @property
+    def description(self) -> str:
+        return f"{self.method}{', refined' * self.refines}"
 
+    def warn_of_unused(self) -> None:
+        """Warn of each setting that was changed, but that this method takes no notice of."""
+        if not self.refines:
+            self.warn_if_set(["COHESION"], "REFINE off")
+
+
+@documented
 @dataclass(frozen=True)
 class ClassifyOptions(Options):
-    classes: int = setting(8, "Number of classes", "They count from 1, largest first.", least=2, most=200, main=True)
+    """The settings of `classify`. Make them with `of`, from the tool's parameters in lower case.
+
+    Examples
+    --------
+    >>> from spatial_gnn import algorithms as sg
+    >>> sg.ClassifyOptions.of(classes=7, tiers=2, cohesion=0.8).fitting.cohesion
+    0.8
+    """
+
+    classes: int = setting(
+        8,
+        "Number of classes",
+        "Classes count from 1, and the largest comes first. 'Choose the number of classes' can suggest a number.",
+        least=2,
+        most=200,
+        main=True,
+    )
     fitting: MethodOptions = MethodOptions()
     tiers: int = setting(
-        1, "Tiers", "2 splits each class again (1a, 1b...) into class_2, and 3 again (1a1...).", least=1, most=3
+        1,
+        "Tiers",
+        "With 2 tiers, each class is split into subclasses (1a, 1b...), in the field class_2. With 3, those are split "
+        "again (1a1...). The splits go by the areas' own values, so small pockets show as subclasses.",
+        least=1,
+        most=3,
     )
-    subclasses: int = setting(3, "Subclasses in each class", "For each tier after the first.", least=2, most=9)
-    memberships: bool = setting(False, "Write memberships", "Adds member_01...: how far each area is in each class.")
+    subclasses: int = setting(
+        3, "Subclasses in each class", "How many parts each class is split into, in tiers 2 and 3.", least=2, most=9
+    )
+    population: str | None = setting(
+        None,
+        "Population field",
+        "The number of people in each area. The profiles, names and class sizes are then weighted by people, while the "
+        "classes stay the same. If it is blank, the tool uses a field called total_population or population, "
+        "where there is one.",
+        kind=str,
+        is_field=True,
+    )
+    title: str = setting("", "Title of the report", "The heading of the report. Blank names the layer.")
+    memberships: bool = setting(
+        False,
+        "Write memberships",
+        "Adds the fields member_01...: how far each area belongs to each class, from 0 to 1.",
+    )
+
+    def warn_of_unused(self) -> None:
+        """Warn of each setting that was changed, but that has no effect beside the others."""
+        self.fitting.warn_of_unused()
+        if self.tiers == 1:
+            self.warn_if_set(["SUBCLASSES"], "only one tier (see TIERS)")
 
 
+@documented
 @dataclass(frozen=True)
 class ChooseOptions(Options):
-    fewest: int = setting(2, "Fewest classes", "The first number to try.", least=2, most=200, main=True)
-    most: int = setting(12, "Most classes", "The last number to try.", least=2, most=200, main=True)
+    """The settings of `choose_classes`. Make them with `of`, from the tool's parameters in lower case.
+
+    Examples
+    --------
+    >>> from spatial_gnn import algorithms as sg
+    >>> sg.ChooseOptions.of(fewest=4, most=10, method="k-means").most
+    10
+    """
+
+    fewest: int = setting(2, "Fewest classes", "The smallest number of classes to try.", least=2, most=200, main=True)
+    most: int = setting(12, "Most classes", "The largest number of classes to try.", least=2, most=200, main=True)
     fitting: MethodOptions = MethodOptions()
 
     def __post_init__(self) -> None:
@@ -83,17 +160,27 @@ class ChooseOptions(Options):
 
 
 PAPER_SPACE = (
-    "GRAPH=Auto,KNN;FIRST_WIDTH=60,167;GAT_LAYERS=2,4,6;HEADS=2,4,8;DROPOUT=0,0.25,0.5;LAST_LAYERS=1,2;"
+    "DESIGN=d1;GRAPH=Auto,KNN;FIRST_WIDTH=60,167;GAT_LAYERS=2,4,6;HEADS=2,4,8;DROPOUT=0,0.25,0.5;LAST_LAYERS=1,2;"
     "DECODER_LAYERS=1,2,3;BATCH_SIZE=256,512,1024,2048"
 )
 
 
+@documented
 @dataclass(frozen=True)
 class SearchOptions(Options):
+    """The settings of `search_designs`. Make them with `of`, from the tool's parameters in lower case.
+
+    Examples
+    --------
+    >>> from spatial_gnn import algorithms as sg
+    >>> sg.SearchOptions.of(search="Grid", space="COHESION=0.6,0.7,0.8", classes=6).base.classes
+    6
+    """
+
     search: str = setting(
         "Comparison",
         "Search",
-        "Comparison runs every method once, as the paper did. Grid tries every combination of the settings below, "
+        "Comparison runs every method once. Grid tries every combination of the settings below, "
         "and Random a number of them.",
         choices=("Comparison", "Grid", "Random"),
         main=True,
@@ -105,7 +192,7 @@ class SearchOptions(Options):
         "the paper's design space for NAGAE.",
         main=True,
     )
-    trials: int = setting(20, "Random trials", "For a Random search.", least=1, most=10**4)
+    trials: int = setting(20, "Random trials", "How many combinations a Random search tries.", least=1, most=10**4)
     base: ClassifyOptions = ClassifyOptions()
     scheduler: str = setting(
         "",

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import dataclasses
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
 from ..graphs.graph import Graph
-from ..learning.kmeans import class_means, kmeans, largest_first, squared_distances
+from ..learning.kmeans import class_means, distinct_rows, kmeans, largest_first, squared_distances
 from ..learning.modelfile import check_shapes, damaged
+from ..runtime.feedback import InputError, log, stage
+from .baseline import Baseline
 from .methods import View
-from .options import MethodOptions
 from .potts import Potts
-from .refine import Refinement, refine
+from .refine import Refined, best_refined, refine
+from .refinement import Refinement
 
 
 @dataclass(frozen=True)
@@ -25,20 +26,58 @@ class Assignment:
     memberships: np.ndarray
 
     def runner_up(self) -> tuple[np.ndarray, np.ndarray]:
-        """The second-best class, and the certainty: by how much the own class's membership leads that one's."""
+        """The second-best class, and by how much the membership of the given class leads that one's."""
         rows, others = np.arange(len(self.labels)), self.memberships.copy()
         others[rows, self.labels] = -1
         second = others.argmax(axis=1)
         return second, np.maximum(self.memberships[rows, self.labels] - others[rows, second], 0)
 
 
-def _softness(points: np.ndarray, labels: np.ndarray, classes: int) -> float:
+def softness_of(points: np.ndarray, labels: np.ndarray, classes: int) -> float:
     """Twice the variance within classes along the lines between their means, which is what decides between them."""
     means = class_means(points, labels, classes)
     lengths, axes = np.linalg.svd(means - means.mean(axis=0), full_matrices=False)[1:]
     variances = (points @ axes.T - (means @ axes.T)[labels]).var(axis=0)
     shares = np.square(lengths) / max(np.square(lengths).sum(), 1e-30)
     return max(2 * float(variances @ shares), 1e-6 * float(lengths[0]) ** 2, 1e-30)
+
+
+def _own_classes(view: View, baseline: Baseline) -> tuple[np.ndarray, np.ndarray] | None:
+    """The centres and labels that the method itself gives, or None if it can't fill every class."""
+    classes, options = baseline.classes, baseline.options
+    if view.costs is not None:
+        labels = view.costs.argmin(axis=1)
+        centres = class_means(view.space, labels, classes)
+    elif view.space is baseline.scaled:
+        centres, labels = baseline.centres, baseline.labels
+    elif distinct_rows(view.space, classes) == classes:
+        centres = kmeans(view.space, classes, seed=options.learning.seed, starts=options.starts)
+        labels = squared_distances(view.space, centres).argmin(axis=1)
+    else:
+        return None
+    return (centres, labels) if np.bincount(labels, minlength=classes).all() else None
+
+
+def _refined(view: View, baseline: Baseline) -> Refined:
+    """The method's classes, refined. Those of NAGAE, the default, give way to refined k-means if that does better."""
+    if view.space is baseline.scaled and view.costs is None:
+        return baseline.refined
+    method, own = baseline.options.method, _own_classes(view, baseline)
+    scaled, potts, classes, goal = baseline.scaled, baseline.potts, baseline.classes, baseline.goal
+    if own and method == "NAGAE":
+        with stage(0, 0.5):
+            rival = baseline.refined
+        with stage(0.5, 1):
+            best = best_refined(scaled, potts, [own[1]], classes, goal, rival)
+        winner, loser = ("k-means", method) if best is rival else (method, "k-means")
+        log.info(
+            f"Refinement did at least as well from the classes of {winner} as from those of {loser}, and kept them."
+        )
+        return best
+    if found := own and refine(scaled, potts, own[1], classes, goal):
+        return found
+    log.warning(f"{method}'s classes couldn't be refined into {classes} that fit, so refinement began from k-means'.")
+    return baseline.refined
 
 
 @dataclass(frozen=True)
@@ -55,19 +94,28 @@ class Partition:
     softness: float
 
     @classmethod
-    def fit(cls, view: View, scaled: np.ndarray, graph: Graph, classes: int, options: MethodOptions) -> Partition:
-        if view.costs is None:
-            centres = kmeans(view.space, classes, seed=options.learning.seed, starts=options.starts)
+    def fit(cls, view: View, baseline: Baseline) -> tuple[Partition, np.ndarray]:
+        """The partition of the areas of `baseline` into its number of classes, and their labels. No class is empty."""
+        scaled, classes, options = baseline.scaled, baseline.classes, baseline.options
+        if (different := distinct_rows(scaled, classes)) < classes:
+            raise InputError(
+                f"The areas have only {different} different sets of values, too few for {classes} classes. Ask for "
+                "fewer, or add variables."
+            )
+        if options.refines:
+            refined = _refined(view, baseline)
+            centres, refinement, labels = refined.refinement.means, refined.refinement, refined.labels
+            softness = softness_of(scaled, labels, classes)
+        elif found := _own_classes(view, baseline):
+            (centres, labels), refinement = found, None
+            softness = softness_of(view.space, labels, classes) if view.costs is None else 1.0
         else:
-            centres = class_means(view.space, view.costs.argmin(axis=1), classes)
-        partition = cls(centres, None, np.arange(classes), 1.0)
-        labels = partition.apply(view, scaled, graph).labels
-        if options.refines and (refined := refine(scaled, graph, labels, classes, options.cohesion)):
-            partition, labels = dataclasses.replace(partition, refinement=refined[0]), refined[1]
-            softness = _softness(scaled, labels, classes)
-        else:
-            softness = _softness(view.space, labels, classes) if view.costs is None else 1.0
-        return dataclasses.replace(partition, order=largest_first(labels, classes), softness=softness)
+            raise InputError(
+                f"{options.method} makes these areas too much alike to tell {classes} classes apart. Ask for fewer, "
+                "turn REFINE on, or use k-means."
+            )
+        order = largest_first(labels, classes)
+        return cls(centres, refinement, order, softness), np.argsort(order)[labels]
 
     def __len__(self) -> int:
         return len(self.order)

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..graphs.graph import AMPLE_NEIGHBOURS, Graph
 from ..runtime.limits import require_memory
+from .scores import same_links
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
@@ -82,10 +83,10 @@ def _choose(
 
 
 class Potts:
-    """A solver for one graph. A link that runs both ways carries the whole penalty, and a one-way link half."""
+    """A solver for one graph. A link carries the penalty times its weight, or half of that if it runs one way."""
 
     def __init__(self, graph: Graph, classes: int) -> None:
-        links = graph.unweighted().thinned(AMPLE_NEIGHBOURS).to_scipy()
+        links = graph.thinned(AMPLE_NEIGHBOURS).to_scipy()
         both = Graph.from_scipy((links + links.T) / 2)
         require_memory(
             (len(both.targets) + 4 * len(graph)) * classes * 4,
@@ -95,7 +96,8 @@ class Potts:
         self._links = both
         # Unsigned indices spare the compiled loops a check for negative ones.
         self._starts, self._targets = both.starts.astype(np.uint32), both.targets.view(np.uint32)
-        self._weights = both.weights.astype(np.float32)
+        self._unit = float(both.weights.mean()) if len(both.weights) else 1.0  # keeps any weights within float32
+        self._weights = (both.weights / self._unit).astype(np.float32)
         self._twins = both.to_scipy(np.arange(len(both.targets), dtype=np.uint32)).tocsc().data
         later = np.bincount(both.sources[both.targets > both.sources], minlength=len(both))
         self._shares = (1 / np.maximum(np.maximum(later, both.degrees - later), 1)).astype(np.float32)
@@ -103,23 +105,23 @@ class Potts:
 
     @property
     def mean_degree(self) -> float:
-        return float(self._weights.sum()) / len(self._links)
+        """The total weight of an average area's links."""
+        return float(self._links.weights.sum()) / len(self._links)
 
     @cached_property
     def most_degree(self) -> float:
         return float(self._links.to_scipy().sum(axis=1).max())
 
     def share(self, labels: np.ndarray) -> float:
-        """The share of the links that join the same class."""
-        same = labels[self._links.sources] == labels[self._links.targets]
-        return float(self._weights @ same.astype(np.float32)) / float(self._weights.sum())
+        """The share of the links' weight that joins the same class."""
+        return same_links(self._links, labels)
 
     def forget(self) -> None:
         self._messages[:] = 0
 
     def solve(self, costs: np.ndarray, penalty: float, rounds: int, sweeps: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Labels, and each area's cost for each class, which after several `sweeps` is given its neighbours' labels."""
-        penalties = self._weights * np.float32(penalty)
+        penalties = self._weights * np.float32(penalty * self._unit)
         costs = np.ascontiguousarray(costs, np.float32)
         _pass_messages(self._starts, self._targets, self._twins, self._shares, penalties, costs, self._messages, rounds)
         labels, final = np.zeros(len(costs), np.int32), np.empty_like(costs)

@@ -1,71 +1,38 @@
-"""Refinement: moves areas between classes to lower their distance from the class mean at a given cohesion.
+"""Refinement: moves areas between classes, so that they fit their classes as well as they can at a given cohesion.
 
-It alternates two steps, the classes for given means (`potts`) and the means for given classes,
-while steering the penalty on unlike neighbours until the wanted share of links join the same class.
+The objective is the sum of squared distances from each area to its class's mean, plus a penalty for each link between
+different classes (a Potts model). Refinement alternates between the best classes for given means and the best means
+for given classes. Meanwhile it searches for the penalty that gives the cohesion wanted.
 """
 
 from __future__ import annotations
 
+import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..graphs.graph import Graph
-from ..learning.kmeans import class_means, settle, squared_distances
-from ..runtime.feedback import progress
+from ..learning.kmeans import class_means, squared_distances
+from ..runtime.feedback import progress, stage
 from .potts import Potts
+from .refinement import NO_MARGIN, Refinement
 
 PAPER_COHESION, PAPER_CLASSES = 0.88, 8
-KEPT_FIT = 0.8
-"""The share of k-means' explained variance below which the default cohesion is eased. NAGAE as published keeps this."""
+KEPT_FIT = 0.904
+"""With no cohesion given, the classes explain at least this share of the variance that k-means explains.
+
+Nine tenths are promised. The margin is for SED, which counts in full the extreme values that scaling pulls in.
+"""
 MOST_PULL = 4
-"""By default, all of an area's neighbours together weigh at most so many times k-means' SED.
+"""With no cohesion given, all of an area's neighbours together weigh at most so many times k-means' SED.
 
 They may overrule noise, and not a clear difference: the borders between clean classes stay where they are.
 """
-NO_MARGIN = 1e30
 MOST_ROUNDS = 80
-FINAL_ROUNDS, FINAL_SWEEPS = 30, 50
-
-
-@dataclass(frozen=True)
-class Refinement:
-    """An area's cost for a class is its squared distance from the class's mean.
-
-    An area that fits a class better than any other by that class's `margins` entry is held in it, whatever its
-    neighbours. That is what keeps a weak class from dwindling away; for the rest, the margin is out of reach.
-    """
-
-    means: np.ndarray
-    margins: np.ndarray
-    penalty: float
-
-    @classmethod
-    def holding(cls, distances: np.ndarray, means: np.ndarray, penalty: float, held: np.ndarray) -> Refinement:
-        """With the margins that hold `held[c]` areas in each class c."""
-        margins = np.full(len(means), NO_MARGIN)
-        for label in np.flatnonzero(held).tolist():
-            margins[label] = np.sort(_leads(distances, label))[-held[label] - 1 :][:2].mean(dtype=np.float64)
-        return cls(means, margins, penalty)
-
-    def costs(self, distances: np.ndarray, potts: Potts) -> np.ndarray:
-        holding = np.flatnonzero(self.margins < NO_MARGIN).tolist()
-        costs = distances.copy() if holding else distances
-        for label in holding:
-            margin = self.margins[label]
-            costs[_leads(distances, label) >= margin, label] -= max(-margin, 0) + self.penalty * (potts.most_degree + 1)
-        return costs
-
-    def apply(self, scaled: np.ndarray, potts: Potts) -> tuple[np.ndarray, np.ndarray]:
-        """Each area's class, and its cost for each class given its neighbours'."""
-        potts.forget()
-        costs = self.costs(squared_distances(scaled, self.means), potts)
-        return potts.solve(costs, self.penalty, FINAL_ROUNDS, FINAL_SWEEPS)
-
-
-def _leads(distances: np.ndarray, label: int) -> np.ndarray:
-    """By how much each area is nearer to a class than to any other."""
-    return np.delete(distances, label, axis=1).min(axis=1) - distances[:, label]
+MOST_CORRECTIONS = 12
+CLOSE_ENOUGH = 0.002
+"""The search ends this near to its goal, in cohesion or in the share of k-means' explained variance."""
 
 
 def default_cohesion(classes: int) -> float:
@@ -74,7 +41,7 @@ def default_cohesion(classes: int) -> float:
 
 
 class _Classes:
-    """Labels, with sums that are kept up as areas move."""
+    """Labels, with the classes' sizes and means, which are kept up to date as areas move."""
 
     def __init__(self, scaled: np.ndarray, labels: np.ndarray, count: int) -> None:
         self.scaled, self.labels, self.count = scaled, labels, count
@@ -83,65 +50,159 @@ class _Classes:
         self._sums = self.means * self.sizes[:, None]
 
     def move(self, labels: np.ndarray) -> int:
-        moved = np.flatnonzero(labels != self.labels)
-        signs = (labels[moved] == np.arange(self.count)[:, None]) * 1.0 - (
-            self.labels[moved] == np.arange(self.count)[:, None]
-        )
-        self._sums += signs @ self.scaled[moved]
+        """Adopt `labels`, and return how many areas changed class."""
+        moved, members = np.flatnonzero(labels != self.labels), np.eye(self.count)
+        self._sums += (members[labels[moved]] - members[self.labels[moved]]).T @ self.scaled[moved]
         self.labels, self.sizes = labels, np.bincount(labels, minlength=self.count)
         np.divide(self._sums, self.sizes[:, None], out=self.means, where=self.sizes[:, None] > 0)
         return len(moved)
 
     def explained(self) -> float:
         """The variance between classes."""
-        return float(self.sizes @ np.square(self.means - self._sums.sum(axis=0) / len(self.labels)).sum(axis=1)) / len(
-            self.labels
-        )
+        overall = self._sums.sum(axis=0) / len(self.labels)
+        return float(self.sizes @ np.square(self.means - overall).sum(axis=1)) / len(self.labels)
 
 
-def refine(
-    scaled: np.ndarray, graph: Graph, labels: np.ndarray, count: int, cohesion: float | None
-) -> tuple[Refinement, np.ndarray] | None:
-    """A refinement that starts from `labels` and leaves no class empty, with its labels; or None if there is none."""
-    classes = _Classes(scaled, labels, count)
-    if not len(graph.targets) or not classes.sizes.all():
+@dataclass(frozen=True)
+class Goal:
+    """The cohesion to reach, and what may be given up for it.
+
+    The classes must explain `kept_fit` of `best_fit`, the variance that k-means explains. `most_pull` bounds the
+    penalty on all the links of an average area. With `keep_sizes`, no class may shrink far.
+    """
+
+    cohesion: float
+    best_fit: float
+    kept_fit: float
+    most_pull: float
+    keep_sizes: bool
+
+    @classmethod
+    def of(cls, scaled: np.ndarray, plain: np.ndarray, count: int, cohesion: float | None) -> Goal:
+        """The goal for the user's `cohesion`, or the default one. `plain` are the labels of k-means."""
+        best_fit = _Classes(scaled, plain, count).explained()
+        if cohesion is not None:  # keeping sizes would put a high cohesion, which the user asked for, out of reach
+            return cls(cohesion, best_fit, 0.0, 1e3 * best_fit, keep_sizes=False)
+        unexplained = float(scaled.var(axis=0, dtype=np.float64).sum()) - best_fit
+        return cls(default_cohesion(count), best_fit, KEPT_FIT, MOST_PULL * unexplained, keep_sizes=True)
+
+    def room(self, cohesion: float, explained: float) -> float:
+        """Positive if such classes could take a higher penalty, and negative if they have gone too far."""
+        return min(self.cohesion - cohesion, explained / self.best_fit - self.kept_fit)
+
+
+class _PenaltySearch:
+    """Finds a penalty by multiplying or dividing it by a factor, which shrinks each time the search turns back.
+
+    This is bisection, except that the factor slowly grows again, because the answer drifts as the means move.
+    """
+
+    LARGEST_STEP = 0.35
+    """The logarithm of the largest factor."""
+
+    def __init__(self, goal: Goal, mean_degree: float) -> None:
+        usual = goal.best_fit / mean_degree
+        self._least = 1e-4 * usual
+        self._most = max(goal.most_pull / mean_degree, self._least)
+        self._step, self._raised = self.LARGEST_STEP, True
+        self.penalty = min(usual, self._most)
+
+    def adjust(self, room: float) -> float:
+        """Raise the penalty if there is `room`, and otherwise lower it. Returns the relative change."""
+        turned, self._raised = (room > 0) != self._raised, room > 0
+        self._step = max(self._step / 2, 1e-3) if turned else min(self._step * 1.2, self.LARGEST_STEP)
+        before, factor = self.penalty, np.exp(self._step if self._raised else -self._step)
+        self.penalty = float(np.clip(before * factor, self._least, self._most))
+        return abs(self.penalty / before - 1)
+
+    def restart(self, step: float) -> None:
+        self._step = step
+
+
+@dataclass(frozen=True)
+class Refined:
+    """A refinement, with the labels that it gives, their cohesion and the variance that they explain."""
+
+    refinement: Refinement
+    labels: np.ndarray
+    cohesion: float
+    explained: float
+
+    def objective(self, penalty: float, mean_degree: float) -> float:
+        """Refinement's objective for an average area, less the total variance."""
+        return penalty * mean_degree * (1 - self.cohesion) / 2 - self.explained
+
+
+def refine(scaled: np.ndarray, potts: Potts, start: np.ndarray, count: int, goal: Goal) -> Refined | None:
+    """The refinement that the labels `start` lead to, or None if it can't keep every class and enough of the fit."""
+    classes = _Classes(scaled, start, count)
+    if not classes.sizes.all() or not potts.mean_degree:
         return None
-    potts = Potts(graph, count)
-    target = default_cohesion(count) if cohesion is None else min(cohesion, 1 - 1e-4)
-    best_fit = _Classes(
-        scaled, squared_distances(scaled, settle(scaled, classes.means)).argmin(axis=1), count
-    ).explained()
-    unit = best_fit / potts.mean_degree
-    noise = max(float(scaled.var(axis=0, dtype=np.float64).sum()) - best_fit, 0) / potts.mean_degree
-    most = 1e3 * unit if cohesion is not None else max(MOST_PULL * noise, 1e-4 * unit)
-    penalty = min(unit, most)
-    floors = np.minimum(classes.sizes, 2)
-    if cohesion is None:  # holding more would put a high cohesion, which the user asked for, out of reach
-        floors = np.maximum(floors, np.minimum(classes.sizes // 2, len(scaled) // (3 * count)))
-    weak = np.zeros(count, bool)
+    least_sizes = np.minimum(classes.sizes, 2)
+    if goal.keep_sizes:
+        least_sizes = np.maximum(least_sizes, np.minimum(classes.sizes // 2, len(scaled) // (3 * count)))
+    search, held = _PenaltySearch(goal, potts.mean_degree), np.zeros(count, np.int64)
+
+    def hold_dwindling(labels: np.ndarray) -> bool:
+        """Start to hold areas in any class that has become too small, and say whether there was one."""
+        dwindling = (held == 0) & (np.bincount(labels, minlength=count) < least_sizes)
+        held[dwindling] = least_sizes[dwindling]
+        return bool(dwindling.any())
+
+    potts.forget()
     for turn in range(MOST_ROUNDS):
         distances = squared_distances(scaled, classes.means)
-        costs = Refinement.holding(distances, classes.means, penalty, floors * weak).costs(distances, potts)
-        labels = potts.solve(costs, penalty, rounds=1, sweeps=2)[0]
-        if (failing := ~weak & (np.bincount(labels, minlength=count) < floors)).any():
-            weak |= failing
+        costs = Refinement.holding(distances, classes.means, search.penalty, held).costs(distances, potts)
+        labels = potts.solve(costs, search.penalty, rounds=1, sweeps=2)[0]
+        if hold_dwindling(labels):
             continue  # before its mean can shrink onto a few odd areas
-        moved, push = classes.move(labels), (1 - potts.share(labels)) / (1 - target)
-        if cohesion is None:
-            push = min(push, (1 - KEPT_FIT) * best_fit / max(best_fit - classes.explained(), 1e-30))
-        # The steering gentles, since on a small layer the share moves in jumps that would keep it swinging.
-        factor = np.clip(push**0.7, 0.7, 1.4) ** min(30 / (turn + 1), 1) ** 2
-        steered = float(np.clip(penalty * factor, 1e-4 * unit, most))
+        moved = classes.move(labels)
+        change = search.adjust(goal.room(potts.share(labels), classes.explained()))
         progress((turn + 1) / MOST_ROUNDS)
-        if moved <= len(scaled) // 5000 and abs(steered / penalty - 1) < 0.002:
+        if moved <= len(scaled) // 5000 and change < 0.005:
             break
-        penalty = steered
 
-    distances = squared_distances(scaled, classes.means)
-    while True:
-        found = Refinement.holding(distances, classes.means, penalty, floors * weak)
-        labels = found.apply(scaled, potts)[0]
-        sizes = np.bincount(labels, minlength=count)
-        if weak[sizes < floors].all():
-            return (found, labels) if sizes.all() else None
-        weak |= sizes < floors
+    # A saved model solves from scratch, which gives slightly other labels, so the penalty is corrected on those.
+    means, tried = classes.means.copy(), []
+    distances = squared_distances(scaled, means)
+    search.restart(0.05)
+    for _ in range(MOST_CORRECTIONS):
+        refinement = Refinement.holding(distances, means, search.penalty, held)
+        labels = refinement.apply(scaled, potts)[0]
+        if hold_dwindling(labels):
+            continue
+        classes.move(labels)
+        found = Refined(refinement, labels, potts.share(labels), classes.explained())
+        room = goal.room(found.cohesion, found.explained)
+        if classes.sizes.all() and found.explained >= goal.kept_fit * goal.best_fit:
+            tried.append((abs(room), found))
+            if abs(room) < CLOSE_ENOUGH:
+                break
+        if not search.adjust(room):
+            break
+    return min(tried, key=lambda each: each[0])[1] if tried else None
+
+
+def unrefined(scaled: np.ndarray, potts: Potts, centres: np.ndarray) -> Refined:
+    """Each area in the class of its nearest centre, as a refinement with no penalty."""
+    refinement = Refinement(centres, np.full(len(centres), NO_MARGIN), 0.0)
+    labels = refinement.apply(scaled, potts)[0]
+    return Refined(refinement, labels, potts.share(labels), _Classes(scaled, labels, len(centres)).explained())
+
+
+def best_refined(
+    scaled: np.ndarray, potts: Potts, starts: Sequence[np.ndarray], count: int, goal: Goal, rival: Refined
+) -> Refined:
+    """Refine each of `starts` to the cohesion of `rival`, and keep the best. That is `rival` unless one beats it.
+
+    To beat it, a refinement must fit better, and have the lower objective under either one's penalty.
+    """
+    best, goal = rival, dataclasses.replace(goal, cohesion=rival.cohesion + CLOSE_ENOUGH / 2)
+    for turn, start in enumerate(starts):
+        with stage(turn / len(starts), (turn + 1) / len(starts)):
+            found = refine(scaled, potts, start, count, goal)
+        if found and found.explained > best.explained and found.cohesion > rival.cohesion - 2 * CLOSE_ENOUGH:
+            terms = max(found.refinement.penalty, rival.refinement.penalty), potts.mean_degree
+            if found.objective(*terms) < rival.objective(*terms):
+                best = found
+    return best

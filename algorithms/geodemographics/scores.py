@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+from scipy import stats
 
 from ..graphs.graph import Graph
 from ..graphs.options import Edges, GraphOptions
@@ -28,22 +28,19 @@ def sed(scores: np.ndarray, labels: np.ndarray) -> float:
 
 
 def same_links(graph: Graph, labels: np.ndarray) -> float:
-    """The share of links that join the same class."""
-    return float((labels[graph.sources] == labels[graph.targets]).mean()) if len(graph.targets) else 1.0
+    """The share of links that join the same class, each counted by its weight."""
+    same = labels[graph.sources] == labels[graph.targets]
+    return float(graph.weights @ same / graph.weights.sum()) if graph.weights.any() else 1.0
 
 
 def local_join_p(graph: Graph, labels: np.ndarray) -> np.ndarray:
     """Each area's chance of so many neighbours in its own class, were the classes shuffled: a hypergeometric tail."""
     joins = np.bincount(graph.sources[labels[graph.sources] == labels[graph.targets]], minlength=len(graph))
-    cases, which = np.unique(labels.astype(np.int64) * (len(graph) + 1) + graph.degrees, return_inverse=True)
-    hits, draws = np.bincount(labels)[cases // (len(graph) + 1), None] - 1, cases[:, None] % (len(graph) + 1)
-    others, found = len(graph) - 1, np.arange(draws.max() + 1)
-
-    def log_choices(count: np.ndarray | int, chosen: np.ndarray) -> np.ndarray:
-        return special.gammaln(count + 1) - special.gammaln(chosen + 1) - special.gammaln(count - chosen + 1)
-
-    chances = np.exp(log_choices(hits, found) + log_choices(others - hits, draws - found) - log_choices(others, draws))
-    return np.minimum(np.cumsum(chances[:, ::-1], axis=1)[:, ::-1][which, joins], 1)
+    shape = int(labels.max()) + 1, int(graph.degrees.max()) + 1, int(joins.max()) + 1
+    cases, which = np.unique(np.ravel_multi_index((labels, graph.degrees, joins), shape), return_inverse=True)
+    label, neighbours, found = np.unravel_index(cases, shape)
+    tails = stats.hypergeom.sf(found - 1, len(graph) - 1, np.bincount(labels)[label] - 1, neighbours)
+    return np.where(found > 0, tails, 1)[which]
 
 
 def clustered(graph: Graph, labels: np.ndarray) -> float:

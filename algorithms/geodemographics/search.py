@@ -1,4 +1,4 @@
-"""The job behind `searchdesigns`."""
+"""Plans the trials of a search, keeps a journal of them, and picks the best."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..runtime.about import VERSION
-from ..runtime.feedback import InputError
+from ..runtime.feedback import InputError, listed
 from ..tables.typed import items, rules
 from .method_options import METHODS
 from .options import PAPER_SPACE, ClassifyOptions, SearchOptions
@@ -34,14 +34,22 @@ def parse_space(typed: str) -> dict[str, list[Any]]:
 
 def plan(options: SearchOptions) -> list[dict[str, Any]]:
     """What each trial changes."""
+    space, defaults = parse_space(options.space), ClassifyOptions().flat()
+    given = {name for name, value in options.base.flat().items() if value != defaults[name]}
+    if twice := sorted(given & space.keys()):
+        raise InputError(f"You set {listed(twice)}, and SPACE varies it too. Leave it out of one of them.")
+    methods: list[dict[str, Any]] = [{}]
     if options.search == "Comparison":
+        if {"METHOD", "REFINE"} & (given | space.keys()):
+            raise InputError("A Comparison sets METHOD and REFINE itself. To choose them, use a Grid search and SPACE.")
         methods = [{"METHOD": method, "REFINE": False} for method in METHODS]
         methods += [{"METHOD": method, "REFINE": True} for method in ("NAGAE", "k-means")]
-        space = parse_space(options.space)
-        if space.keys() & methods[0].keys():
-            raise InputError("A Comparison sets METHOD and REFINE itself. Choose a Grid search to vary them in SPACE.")
-    else:
-        methods, space = [{}], parse_space(options.space or PAPER_SPACE)
+    elif not space:
+        if "METHOD" in given:
+            raise InputError(
+                f"A blank SPACE varies only NAGAE. Say in SPACE what to vary for {options.base.fitting.method}."
+            )
+        space = {name: values for name, values in parse_space(PAPER_SPACE).items() if name not in given}
     total = math.prod(map(len, space.values()))
     if options.search == "Random" and total > options.trials:
         rng = np.random.default_rng(options.base.fitting.learning.seed)
@@ -81,7 +89,7 @@ class Journal:
         digest = hashlib.sha256(json.dumps([VERSION, data.fields, [t.options.flat() for t in trials]]).encode())
         for part in (
             data.values,
-            *(a for j in data.scorers for a in (j.graph.starts, j.graph.targets, j.graph.weights)),
+            *(a for g in (data.scorer.touching, *data.graphs) for a in (g.starts, g.targets, g.weights)),
         ):
             digest.update(part.tobytes())
         self._path = Path(folder) / f"search-{digest.hexdigest()[:24]}.jsonl"

@@ -1,57 +1,63 @@
-"""Splits each class again, as supergroups are split into groups (1a) and those into subgroups (1a1)."""
+"""Splits each class again, as supergroups are split into groups (1a) and those into subgroups (1a1).
+
+The splits go by the areas' own values alone, so a pocket that smoothing drew into a class shows as a subclass.
+"""
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Callable
 from string import ascii_lowercase
 
 import numpy as np
 
-from ..graphs.graph import Graph
+from ..learning.kmeans import distinct_rows, kmeans, squared_distances
+from ..runtime.feedback import listed, log
 from ..tables.data import Columns
-from .methods import View
 from .options import ClassifyOptions
 from .partition import Partition
 
-Chooser = Callable[[str, View, np.ndarray, Graph], "Partition | None"]
+Splitter = Callable[[str, np.ndarray], "np.ndarray | int"]
+"""Given a class's code and its areas, returns their subclasses, counting from 0."""
 
 
-def split_classes(
-    labels: np.ndarray, view: View, scaled: np.ndarray, graph: Graph, tiers: int, choose: Chooser
-) -> Columns:
-    """The codes of tiers 2 and on. `choose` gives the partition of the class with a code, or None to leave it whole."""
+def split_classes(labels: np.ndarray, tiers: int, split: Splitter) -> Columns:
+    """The codes of tiers 2 and on."""
     codes, columns = (labels + 1).astype("U8"), {}
     for tier in range(2, tiers + 1):
         endings = np.array(list(ascii_lowercase if tier == 2 else "123456789"))
         parents, codes = codes, codes.copy()
         for code in np.unique(parents).tolist():
             areas = np.flatnonzero(parents == code)
-            part = View(view.space[areas]), scaled[areas], graph.subgraph(areas)
-            partition = choose(code, *part)
-            codes[areas] = np.char.add(code, endings[partition.apply(*part).labels if partition else 0])
+            codes[areas] = np.char.add(code, endings[split(code, areas)])
         columns[f"class_{tier}"] = codes
     return columns
 
 
 def fit_tiers(
-    labels: np.ndarray, view: View, scaled: np.ndarray, graph: Graph, options: ClassifyOptions
+    labels: np.ndarray,
+    scaled: np.ndarray,
+    options: ClassifyOptions,
+    renumber: Callable[[str, Partition], Partition] | None = None,
 ) -> dict[str, Partition]:
-    """Each class's partition, by its code. One with too few different areas is split into fewer, or not at all."""
-    partitions = {}
-    # The user's cohesion is for the top tier; within a class it would leave little to split on.
-    fitting = dataclasses.replace(options.fitting, refine=options.fitting.refines, cohesion=None)
+    """Each class's partition, by its code. One with too few different areas is split into fewer, or not at all.
 
-    def fit(code: str, view: View, scaled: np.ndarray, graph: Graph) -> Partition | None:
-        count = min(
-            options.subclasses,
-            len(np.unique(view.space[:: len(scaled) // 1000 + 1].round(4), axis=0)),
-            len(scaled) // 2,
-        )
+    `renumber` may put a class's subclasses in another order than that of their sizes.
+    """
+    partitions, short = {}, []
+
+    def split(code: str, areas: np.ndarray) -> np.ndarray | int:
+        points = scaled[areas]
+        count = min(distinct_rows(points, options.subclasses), len(points) // 2)
+        if count < options.subclasses:
+            short.append(code)
         if count < 2:
-            return None
-        partitions[code] = Partition.fit(view, scaled, graph, count, fitting)
-        return partitions[code]
+            return 0
+        centres = kmeans(points, count, seed=options.fitting.learning.seed, starts=options.fitting.starts)
+        partition = Partition(centres, None, np.arange(count), 1.0)
+        partitions[code] = renumber(code, partition) if renumber else partition
+        return np.argsort(partitions[code].order)[squared_distances(points, centres).argmin(axis=1)]
 
-    split_classes(labels, view, scaled, graph, options.tiers, fit)
+    split_classes(labels, options.tiers, split)
+    if short:
+        log.warning(f"Classes {listed(short)} have too few different areas for {options.subclasses} subclasses each.")
     return partitions

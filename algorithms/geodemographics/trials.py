@@ -15,8 +15,10 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from ..graphs.graph import Graph
 from ..runtime.feedback import InputError, log
 from ..runtime.processes import processes
+from .baseline import Baseline
 from .embedding import Embedded
 from .methods import method_for
 from .options import ClassifyOptions, MethodOptions
@@ -29,17 +31,18 @@ CONNECT_SECONDS = 10
 
 @dataclass(frozen=True)
 class SearchData:
-    """The data of a search: the values, and a scorer for each of the trials' graphs."""
+    """The data of a search: the values, the trials' graphs, and the one scorer that judges them all."""
 
     values: np.ndarray
     fields: list[str]
-    scorers: list[Scorer]
+    graphs: list[Graph]
+    scorer: Scorer
 
 
 @dataclass(frozen=True)
 class Trial:
     number: int
-    scorer: int
+    graph: int
     options: ClassifyOptions
 
 
@@ -53,21 +56,20 @@ def one_thread(options: MethodOptions) -> Iterator[None]:
 
 def run_trial(data: SearchData, trial: Trial) -> tuple[int, Outcome]:
     """A trial's scores, or why it has none."""
-    scorer, classes, fitting = data.scorers[trial.scorer], trial.options.classes, trial.options.fitting
+    graph, classes, fitting = data.graphs[trial.graph], trial.options.classes, trial.options.fitting
     started = time.perf_counter()
     log.setLevel(logging.ERROR)  # this process only runs trials, and each would repeat the same warnings
     try:
         with one_thread(fitting):
-            embedded = Embedded.fit(data.values, data.fields, scorer.graph, classes, fitting)
-            seen = embedded.view, embedded.scaled, scorer.graph
-            labels = Partition.fit(*seen, classes, fitting).apply(*seen).labels
+            embedded = Embedded.fit(data.values, data.fields, graph, classes, fitting)
+            labels = Partition.fit(embedded.view, Baseline(embedded.scaled, graph, classes, fitting))[1]
     except InputError as error:
         return trial.number, {"problem": str(error)}
-    return trial.number, scorer.score(labels) | {"seconds": time.perf_counter() - started}
+    return trial.number, data.scorer.score(labels) | {"seconds": time.perf_counter() - started}
 
 
 def run_locally(data: SearchData, trials: list[Trial]) -> Iterator[tuple[int, Outcome]]:
-    each = 5e8 + 6 * data.values.nbytes + sum(80 * len(scorer.graph.targets) for scorer in data.scorers)
+    each = 5e8 + 6 * data.values.nbytes + sum(80 * len(graph.targets) for graph in data.graphs)
     try:
         with processes(len(trials), each) as (pool, count):
             log.info(f"Running {len(trials):,} trials in {count} processes.")

@@ -1,32 +1,48 @@
-"""The jobs of `applymodel`."""
+"""The job behind `applymodel`, for a classification."""
 
 from __future__ import annotations
 
-from ..geodemographics.methods import method_for
-from ..geodemographics.model import Classifier
-from ..geodemographics.options import MethodOptions
-from ..geodemographics.scores import Scorer
+from ..geodemographics.estimator import AreaClassifier
 from ..graphs.options import Edges
-from ..graphs.study import Study
-from ..learning.applicability import check_applicable
-from ..learning.modelfile import reading
-from ..learning.profiles import Profiles
 from ..tables.data import Features, Result
 from .classify import classification_result
 
 
-def apply_classifier(features: Features, model: str, *, edges: Edges | None = None, device: str = "Auto") -> Result:
-    """Classify `features` with the model file at `model`, and its stored scaling."""
-    saved = Classifier.load(model)
-    fitting = MethodOptions.from_flat(saved.options.flat() | {"DEVICE": device})
-    study = Study.of(features, saved.fields)
-    outside = check_applicable(study, saved.scaling.seen, saved.own_edges, edges)
-    scorer = Scorer.of(study, fitting.graph_in_use, edges)
-    scaled = saved.scaling.apply(study.values, study.fields, fitting.scaling.transform, scorer.graph.to_scipy())
-    with reading():
-        view = method_for(fitting).apply(saved.state, scaled, scorer.graph, fitting)
-    assignment = saved.partition.apply(view, scaled, scorer.graph)
-    profiles = Profiles.of(study.values, assignment.labels, len(saved.legend), study.fields, study.titles)
-    result = classification_result(study, scorer, saved, assignment, view, scaled, profiles)
-    result.figures["OUT_OF_RANGE"] = outside
-    return result
+def apply_classifier(
+    features: Features, model: str, *, edges: Edges | None = None, device: str = "Auto", same_units: bool = False
+) -> Result:
+    """Classify a layer with a saved model, and give the outputs of the tool `applymodel`.
+
+    Parameters
+    ----------
+    features : layer
+        Areas with the model's variables, from `sg.layer`. A single area will do.
+    model : str
+        The path of the model file.
+    edges : Edges, optional
+        These areas' own links, if the model was trained on such links.
+    device : {"Auto", "CPU", "GPU"}, default "Auto"
+        Where the model's network runs.
+    same_units : bool, default False
+        Values that are many times larger or smaller than in training are refused, unless this is True.
+
+    Returns
+    -------
+    Result
+        The tables of `classify`. Among the `figures`, "OUT_OF_RANGE" counts the values outside the range of training,
+        and "NEW_NEIGHBOURS" the areas whose neighbours aren't those that they had in training.
+
+    Examples
+    --------
+    >>> from spatial_gnn import algorithms as sg
+    >>> import shapely, tempfile
+    >>> squares, renters = [shapely.box(x, 0, x + 1, 1) for x in range(5)], [10, 12, 11, 60, 62]
+    >>> classifier = sg.AreaClassifier(classes=2, method="k-means").fit(sg.layer(squares, numbers={"renters": renters}))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     classifier.save(path := f"{folder}/tenure.safetensors")
+    ...     result = sg.apply_classifier(sg.layer(squares[:4], numbers={"renters": renters[:4]}), path)
+    >>> result.tables["OUTPUT"].columns["class"].tolist()
+    [1, 1, 1, 2]
+    """
+    classifier = AreaClassifier.load(model, device=device)
+    return classification_result(classifier.classify(features, edges=edges, same_units=same_units))

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from ..geodemographics.estimator import AreaClassifier, variables_of
 from ..geodemographics.options import ClassifyOptions, SearchOptions
 from ..geodemographics.scores import Scorer
 from ..geodemographics.search import Journal, best_balance, describe, pareto_front, plan
@@ -15,7 +16,6 @@ from ..graphs.options import Edges
 from ..graphs.study import Study
 from ..runtime.feedback import InputError, log, progress, stage
 from ..tables.data import Columns, Features, Result, Table
-from .classify import classify
 
 SCORES = ("sed", "clustered", "same_links", "seconds")
 
@@ -24,17 +24,56 @@ def search_designs(
     features: Features,
     options: SearchOptions = SearchOptions(),
     *,
+    fields: Sequence[str] | None = None,
     edges: Edges | None = None,
     journal_folder: str | None = None,
     wanted: Collection[str] = ("OUTPUT", "MODEL"),
 ) -> Result:
-    """Score every planned trial, and fit the one with the best balance of SED and clustered %."""
+    """Classify a layer in many ways, score each, and fit the one with the best balance of SED and clustered %.
+
+    Every trial is scored on the same graph, that of the search's own settings, whichever graph it was fitted on.
+
+    Parameters
+    ----------
+    features : layer
+        The areas, from `sg.layer`. All its numbers are the variables, except its population.
+    options : SearchOptions
+        The kind of search, the settings to vary, and those that the trials share.
+    fields : sequence of str, optional
+        The variables, if they aren't all the numbers.
+    edges : Edges, optional
+        Your own links, such as `sg.with_graph` gives.
+    journal_folder : str, optional
+        Where finished trials are noted, so that an interrupted search can resume.
+    wanted : collection of str
+        Leave out "MODEL" to skip fitting the chosen design again.
+
+    Returns
+    -------
+    Result
+        `tables["OUTPUT"]` has a row for each trial, `figures["BEST"]` gives the chosen one's settings, and
+        `files["MODEL"]` is its model.
+
+    Examples
+    --------
+    >>> from spatial_gnn import algorithms as sg
+    >>> import shapely
+    >>> renters = [10 + 30 * (x // 20) + x % 3 for x in range(60)]
+    >>> areas = sg.layer([shapely.box(x, 0, x + 1, 1) for x in range(60)], numbers={"renters": renters})
+    >>> options = sg.SearchOptions.of(search="Grid", space="CLASSES=2,3", method="k-means")
+    >>> sg.search_designs(areas, options).tables["OUTPUT"].columns["sed"].round(2).tolist()
+    [0.25, 0.0]
+    """
     changes = plan(options)
+    if options.search != "Random":
+        options.warn_if_set(["TRIALS"], f"a {options.search} search")
     designs: list[ClassifyOptions] = [ClassifyOptions.from_flat(options.base.flat() | change) for change in changes]
-    study = Study.of(features)
+    study = Study.of(features, among=variables_of(features, fields, options.base.population))
     study.require_classes(max(design.classes for design in designs))
-    graphs = list(dict.fromkeys(design.fitting.graph_in_use for design in designs))
-    data = SearchData(study.values, study.fields, [Scorer.of(study, graph, edges) for graph in graphs])
+    scorer = Scorer.of(study, options.base.fitting.graph, edges)
+    graphs = list(dict.fromkeys([options.base.fitting.graph, *(design.fitting.graph_in_use for design in designs)]))
+    built = [scorer.graph, *(study.graph(graph, edges) for graph in graphs[1:])]
+    data = SearchData(study.values, study.fields, built, scorer)
     trials = [Trial(number, graphs.index(design.fitting.graph_in_use), design) for number, design in enumerate(designs)]
     journal = Journal(journal_folder, data, trials)
     if resumed := len(journal.outcomes):
@@ -69,12 +108,13 @@ def search_designs(
     if "MODEL" in wanted:
         log.info(f"Fitting the chosen design: {figures['BEST']}")
         with stage(0.9, 1), one_thread(designs[best].fitting):
-            result.files["MODEL"] = classify(features, designs[best], edges=edges).files["MODEL"]
+            chosen = AreaClassifier.from_options(designs[best]).fit(features, fields=fields, edges=edges)
+        result.files["MODEL"] = chosen.to_bytes()
 
     def report() -> bytes:
         from ..reports.comparison import search_report
 
-        return search_report(features.name, columns, options.flat())
+        return search_report(options.base.title or f"Designs tried on {features.name}", columns, options.flat())
 
     journal.close()
     return dataclasses.replace(result, report=report)

@@ -15,14 +15,3 @@ def best_pairs(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
 
     return linear_sum_assignment(costs)
-
-
-def adjusted_rand(labels: np.ndarray, reference: np.ndarray) -> float:
-    """Hubert and Arabie's (1985) agreement: 1 for the same classes, about 0 for unrelated ones."""
-    table = cross_table(labels, reference).astype(float)
-    both, rows, columns, total = (
-        float((counts * (counts - 1)).sum()) for counts in (table, table.sum(1), table.sum(0), table.sum(keepdims=True))
-    )
-    expected = rows * columns / (total or 1)
-    room = (rows + columns) / 2 - expected
-    return (both - expected) / room if room else 1.0

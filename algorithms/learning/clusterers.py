@@ -11,9 +11,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..runtime.feedback import log
+from ..runtime.feedback import InputError, log
 from .fuzzy import fuzzy_centres
-from .kmeans import class_means, kmeans, squared_distances
+from .kmeans import distinct_rows, kmeans, squared_distances
 from .options import ClusterOptions
 
 MOST_ROWS = 10_000
@@ -83,17 +83,14 @@ def _bagged(points: np.ndarray, options: ClusterOptions) -> Labeller:
     return _tree_cutter(leaves[used], nearest)
 
 
-def silhouette(points: np.ndarray, labels: np.ndarray) -> float:
-    """Rousseeuw's (1987) mean silhouette."""
-    labels = np.unique(labels, return_inverse=True)[1]
-    sizes, rows = np.bincount(labels), np.arange(len(labels))
-    if len(sizes) < 2:
-        return -1.0
-    means = class_means(np.sqrt(squared_distances(points, points)), labels, len(sizes)).T.copy()
-    own = means[rows, labels] * sizes[labels] / np.maximum(sizes[labels] - 1, 1)
-    means[rows, labels] = np.inf
-    other = means.min(axis=1)
-    return float(np.mean((other - own) / np.maximum(np.maximum(other, own), 1e-30) * (sizes[labels] > 1)))
+def _best_silhouette(sample: np.ndarray, label: Labeller) -> int:
+    """The number of classes, from 2 to 12, with the best mean silhouette (Rousseeuw 1987)."""
+    from sklearn.metrics import silhouette_score
+
+    distances = np.sqrt(squared_distances(sample, sample))
+    np.fill_diagonal(distances, 0)
+    counts = range(2, max(min(distinct_rows(sample, 12), len(sample) // 2), 2) + 1)
+    return max(counts, key=lambda count: silhouette_score(distances, label(count), metric="precomputed"))
 
 
 def _by_count(
@@ -103,11 +100,15 @@ def _by_count(
         classes = options.classes
         if classes is None:
             sample = points[_sample(points, SILHOUETTE_ROWS, options.learning.seed)]
-            trial = (_k_means if make is _fuzzy else make)(sample, options)
-            counts = range(2, max(min(12, len(np.unique(sample, axis=0)), len(sample) // 2), 2) + 1)
-            classes = max(counts, key=lambda count: silhouette(sample, trial(count)))
+            classes = _best_silhouette(sample, (_k_means if make is _fuzzy else make)(sample, options))
             log.info(f"{classes} classes have the best silhouette.")
-        return make(points, options)(classes)
+        labels = make(points, options)(classes)
+        if (found := len(np.unique(labels))) < classes:
+            raise InputError(
+                f"{options.method} finds only {found} different classes in these values, and not {classes}. Lower "
+                "CLASSES, or choose another METHOD."
+            )
+        return labels
 
     return label
 
@@ -155,3 +156,16 @@ CLUSTERERS = {
     "DBSCAN": _dbscan,
     "HDBSCAN": _hdbscan,
 }
+READ_BY = {
+    "CLASSES": ("k-means", "Fuzzy c-means", "Ward", "Bagged"),
+    "FUZZINESS": ("Fuzzy c-means",),
+    "LEAST_GROUP": ("DBSCAN", "HDBSCAN"),
+    "REACH": ("DBSCAN",),
+}
+"""The settings that only some methods read."""
+
+
+def cluster_rows(points: np.ndarray, options: ClusterOptions) -> np.ndarray:
+    """Each row's label by the chosen method."""
+    options.warn_if_set([name for name, methods in READ_BY.items() if options.method not in methods], options.method)
+    return CLUSTERERS[options.method](points, options)

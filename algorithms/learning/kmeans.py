@@ -41,6 +41,18 @@ def largest_first(labels: np.ndarray, classes: int) -> np.ndarray:
     return np.lexsort([firsts, -np.bincount(labels, minlength=classes)])
 
 
+def distinct_rows(points: np.ndarray, enough: int) -> int:
+    """How many of the rows differ by more than rounding, counting no further than `enough`."""
+    tolerance = 1e-5 * float(np.abs(points[:: len(points) // 1000 + 1]).max())
+    for rows in (points[:: len(points) // (10 * enough) + 1], points):  # a few rows usually settle it
+        found = 0
+        while len(rows) and found < enough:
+            rows, found = rows[np.abs(rows - rows[0]).max(axis=1) > tolerance], found + 1
+        if found == enough:
+            break
+    return found
+
+
 def principal_axes(points: np.ndarray, count: int) -> np.ndarray:
     """The first `count` principal axes as columns, each with its largest loading positive."""
     centred = points - points.mean(axis=0)
@@ -173,13 +185,6 @@ def kmeans(points: np.ndarray, classes: int, *, seed: int, starts: int = 100) ->
     if shortfall == least:
         raise InputError(f"The values don't vary enough to make {classes} different classes. Lower CLASSES.")
     return (centres + middle)[largest_first(squared_distances(points, centres).argmin(axis=1), classes)]
-
-
-def settle(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """The nearby centres that Lloyd's algorithm comes to from these."""
-    centres = np.array(centres, np.float32)
-    _lloyd(np.ascontiguousarray(points, np.float32), centres, np.zeros(len(centres), np.int64), len(points) // 1000)
-    return centres
 
 
 def known_means(values: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:

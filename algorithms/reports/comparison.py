@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.collections import LineCollection
 
-from ..learning.agreement import cross_table
 from ..tables.data import Columns
 from ..tables.palettes import CLASSES, NO_VALUE
 from . import charts
@@ -81,19 +80,14 @@ def _curve(counts: np.ndarray, values: np.ndarray, label: str, best: int, captio
         return charts.finish(axes, caption)
 
 
-def _clustergram(counts: np.ndarray, labelings: Sequence[np.ndarray], heights: Sequence[np.ndarray]) -> Picture:
+def _clustergram(dots: Columns, flows: Columns) -> Picture:
     with charts.chart("Classes", "Class mean on the first principal component", width=9, height=4.4) as axes:
-        for step in range(len(counts) - 1):
-            flows = cross_table(labelings[step], labelings[step + 1]) / len(labelings[step])
-            pairs = np.argwhere(flows > 0.002)
-            lines = [[(counts[step], heights[step][a]), (counts[step + 1], heights[step + 1][b])] for a, b in pairs]
-            axes.add_collection(
-                LineCollection(lines, linewidths=30 * flows[tuple(pairs.T)], color=CLASSES[0], alpha=0.8)
-            )
-        for count, labels, means in zip(counts, labelings, heights):
-            axes.scatter(
-                [count] * count, means, 700 * np.bincount(labels, minlength=count) / len(labels), charts.INK, zorder=2
-            )
+        lines = [
+            [(count, before), (count + 1, after)]
+            for count, before, after in zip(flows["classes"], flows["height"], flows["next_height"])
+        ]
+        axes.add_collection(LineCollection(lines, linewidths=0.3 * flows["share"], color=CLASSES[0], alpha=0.8))
+        axes.scatter(dots["classes"], dots["height"], 7 * dots["share"], charts.INK, zorder=2)
         axes.locator_params(axis="x", integer=True)
         return charts.finish(
             axes, "Clustergram (Schonlau 2002): a dot for each class, and lines for the areas that pass between them"
@@ -101,28 +95,25 @@ def _clustergram(counts: np.ndarray, labelings: Sequence[np.ndarray], heights: S
 
 
 def choice_report(
-    layer: str,
-    columns: Columns,
-    best: int,
-    labelings: Sequence[np.ndarray],
-    heights: Sequence[np.ndarray],
-    settings: Mapping[str, Any],
+    layer: str, columns: Columns, reason: str, dots: Columns, flows: Columns, settings: Mapping[str, Any]
 ) -> bytes:
+    counts = columns["classes"]
+    best = int(counts[columns["suggested"]][0])
     page = Page(
         f"How many classes for {layer}?",
-        "The suggestion is the elbow of the fit curve, among the numbers whose classes are stable. It is a place to "
-        "start: the best number is the one whose classes you can name and use.",
+        f"{reason} It is a place to start: the best number is the one whose classes you can name and use.",
     )
     page.headlines({"classes suggested": best})
-    counts = columns["classes"]
-    page.pictures(_clustergram(counts, labelings, heights))
     page.pictures(
         _curve(counts, columns["sed"], "SED", best, "Fit: lower is better"),
-        _curve(counts, columns["same_links"], "Same-class links", best, "Cohesion"),
+        _curve(counts, columns["gain"], "% of variance explained", best, "What the last class adds"),
         _curve(counts, columns["stability"], "Adjusted Rand", best, "Stability between random halves"),
+        _curve(counts, columns["same_links"], "Same-class links", best, "Cohesion"),
     )
+    page.pictures(_clustergram(dots, flows))
     page.section("Scores", SCORES_EXPLAINED)
-    heads = {"classes": "Classes"} | SCORE_HEADS | {"stability": "Stability", "smallest": "Smallest class"}
+    heads = {"classes": "Classes"} | SCORE_HEADS
+    heads |= {"gain": "Last class adds, %", "stability": "Stability", "stable": "Stable", "smallest": "Smallest class"}
     page.table(
         list(heads.values()),
         [[Cell(columns[k][i], strong=count == best) for k in heads] for i, count in enumerate(counts)],
@@ -130,9 +121,9 @@ def choice_report(
     return page.render(settings)
 
 
-def search_report(layer: str, columns: Columns, settings: Mapping[str, Any]) -> bytes:
+def search_report(title: str, columns: Columns, settings: Mapping[str, Any]) -> bytes:
     best = int(columns["chosen"].argmax())
-    page = Page(f"Designs tried on {layer}", SCORES_EXPLAINED)
+    page = Page(title, SCORES_EXPLAINED)
     page.headlines(
         {
             "trials": len(columns["trial"]),

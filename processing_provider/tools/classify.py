@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ...algorithms.geodemographics.method_options import METHODS
@@ -14,26 +14,48 @@ from ..tool import CLASS_FIELD, GAP_FIGURES, SCORE_FIGURES, Tool
 
 
 class Classify(Tool):
-    """Makes a geodemographic classification: classes of areas that are alike, and that form patches on the map.
+    """Makes a geodemographic classification: classes of areas that are alike and that form patches on the map.
 
-    Give it percentages or rates. The default method, NAGAE, embeds each area with its surroundings, and refinement
-    then finds the classes that fit best at the cohesion you want. The report names and profiles the classes, and
-    sets them beside those of k-means.
+    Choose variables that are percentages or rates, such as those from 'Prepare census variables', and a number of
+    classes. The report gives each class a name and a pen portrait, maps the classes, and compares them with those of
+    k-means, the classic method.
 
-    Besides class, each area gets its runner_up class and a certainty from 0 to 1. misfit is 1 where its own values
-    fit another class, own_class, much better than the one that its neighbours drew it into.
+    The default method is NAGAE, the node-attribute graph autoencoder. It is a small neural network that learns which
+    of an area's neighbours are like it, and blends the area with those. A step called refinement then moves areas
+    between classes until they fit as well as they can at the cohesion wanted. The default design and the short
+    training are this plugin's own. To run the recipe of De Sabbata and Liu (2023), set the design to d1 or d2 and the
+    schedule to Paper, and turn refinement off.
+
+    Cohesion is the share of neighbouring pairs that are in the same class. More of it gives a tidier map, but hides
+    more small places that differ from their surroundings. Leave it blank to give up at most a tenth of the variance
+    that k-means explains. Choose about 0.6 if single estates matter, and 0.88 for large patches.
+
+    Each area gets its class and the class's name, a runner_up class, and a certainty from 0 to 1. The field own_class
+    is the class that fits the area's own values best, and misfit is 1 where its neighbours drew it into a class that
+    fits them much worse. With two tiers, such pockets usually show as subclasses.
     """
 
     key, title, section = "classify", "Classify areas", "Geodemographics"
     job = "jobs.classify:classify"
     records = (ClassifyOptions, NumberOptions, NamingOptions)
     advanced = ("GRAPH",)
+    order = (
+        *("FIELDS", "CLASSES", "COHESION", "METHOD"),
+        *("FIELD_PATTERN", "TIERS", "SUBCLASSES", "POPULATION", "TITLE", "TRANSFORM", "VARIABLE_WEIGHTS"),
+        *("TAME_EXTREMES", "MISSING", "EARLIER_MODEL", "MEMBERSHIPS", "PREFIX", "REPLACE"),
+        *("GRAPH", "NEIGHBOURS", "DISTANCE", "TOLERANCE", "EDGES", "ID_FIELD", "WEIGHT_FIELD", "ADD_EDGES", "HEAVIEST"),
+        *NumberOptions.settings(),
+        *("REFINE", "SEED", "DEVICE"),
+    )
     figures = SCORE_FIGURES | {"SAME_LINKS": "Cohesion reached", "MISFITS": "Misfit areas"} | GAP_FIGURES
     words = CLASS_FIELD
 
     def inputs(self) -> Iterator[declare.Parameter]:
         yield from declare.areas()
-        help = "Keeps that model's class numbers, names and colours, giving each to the new class that is most like it."
+        help = (
+            "Gives each new class the number and colour of the most similar class in that model. A name that you gave "
+            "stays, and an automatic name stays for as long as it is true."
+        )
         yield declare.file(
             "EARLIER_MODEL", "Earlier model to follow", help, declare.MODEL_FILES, optional=True, advanced=True
         )
@@ -48,9 +70,17 @@ class Classify(Tool):
         return [f".geodemographics.methods.{METHODS[request.values['METHOD']]}"]
 
     def arguments(self, request: Request, reader: Reader) -> dict[str, Any]:
-        return {
-            "features": reader.features(request.variables()),
+        return areas_and_people(request, reader, ("OUTPUT",)) | {
             "options": request.options(ClassifyOptions),
-            "edges": reader.edges(),
             "earlier_model": request.values["EARLIER_MODEL"],
         }
+
+
+def areas_and_people(request: Request, reader: Reader, extended: Sequence[str]) -> dict[str, Any]:
+    """The layer with its variables and population, and its edges. A blank POPULATION finds the one of `prepare`."""
+    variables, source = request.variables(), request.source
+    usual = filter(source.is_numeric, source.present(["total_population", "population"]).values())
+    people = request.field("POPULATION") or next(usual, None)
+    request.values["POPULATION"] = people
+    numbers = list(dict.fromkeys([*variables, people] if people else variables))
+    return {"features": reader.features(numbers, extended=extended), "fields": variables, "edges": reader.edges()}

@@ -15,8 +15,12 @@ from ..tool import Tool
 class Evaluate(Tool):
     """Scores any classifications of a layer, whoever made them.
 
-    SED says how unlike a class's areas are, and needs the variables. Clustered % and same-class links say how the
-    classes lie on the map. With a reference, matching and the adjusted Rand index say how far each agrees with it.
+    SED measures how unlike each other the areas of a class are, so lower is better. It needs the variables. Clustered %
+    is the share of areas that have more neighbours in their own class than chance would give, and same-class links is
+    the share of neighbouring pairs that are in one class. Both say how far the classes form patches on the map.
+
+    If you choose a reference classification, the matching count and the adjusted Rand index say how far each of the
+    others agrees with it.
     """
 
     key, title, section = "evaluate", "Evaluate classifications", "Geodemographics"

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import shapely
 import torch
+from sklearn.metrics import adjusted_rand_score
 
 from spatial_gnn import algorithms as sg
 from spatial_gnn.algorithms.geodemographics.method_options import METHODS
 from spatial_gnn.algorithms.learning import device
-from spatial_gnn.algorithms.learning.agreement import adjusted_rand
 
 needs_gpu = pytest.mark.skipif(device.find_gpu() is None, reason="there is no GPU")
 X, Y = np.indices((30, 30)).reshape(2, -1) * 100.0
@@ -28,7 +28,7 @@ def test_a_model_from_the_gpu_works_on_the_cpu(method, tmp_path):
     (tmp_path / "m").write_bytes(result.files["MODEL"])
     again = sg.apply_classifier(AREAS, str(tmp_path / "m"), device="CPU")
     on_gpu, on_cpu = (each.tables["OUTPUT"].columns["class"].data for each in (result, again))
-    assert (on_gpu == on_cpu).mean() > 0.99 and adjusted_rand(on_gpu, 2 * (X > 1450) + (Y > 1450)) > 0.7
+    assert (on_gpu == on_cpu).mean() > 0.99 and adjusted_rand_score(on_gpu, 2 * (X > 1450) + (Y > 1450)) > 0.7
 
 
 @needs_gpu

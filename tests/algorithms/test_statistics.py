@@ -10,7 +10,7 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from sklearn import cluster, metrics
+from sklearn import cluster
 
 from spatial_gnn import algorithms as sg
 from spatial_gnn.algorithms.geodemographics import scores
@@ -18,8 +18,6 @@ from spatial_gnn.algorithms.geodemographics.evaluation import join_count_tests
 from spatial_gnn.algorithms.geodemographics.method_options import RivalOptions
 from spatial_gnn.algorithms.geodemographics.methods.unsupervised import random_walks
 from spatial_gnn.algorithms.geodemographics.potts import Potts
-from spatial_gnn.algorithms.learning.agreement import adjusted_rand
-from spatial_gnn.algorithms.learning.clusterers import silhouette
 from spatial_gnn.algorithms.learning.kmeans import kmeans, squared_distances
 from spatial_gnn.algorithms.tables.moments import z_scores
 from spatial_gnn.algorithms.tables.options import ScalingOptions
@@ -36,17 +34,11 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 @given(SEEDS, st.integers(2, 9))
 def test_scores(seed, classes):
     random = np.random.default_rng(seed)
-    labels, other, values = (
-        random.integers(classes, size=100),
-        random.integers(3, size=100),
-        random.normal(5, 3, (100, 4)),
-    )
+    labels, values = random.integers(classes, size=100), random.normal(5, 3, (100, 4))
     z = stats.zscore(values, ddof=1)
     assert scores.sed(z_scores(values), labels) == pytest.approx(
         sum(np.square(z[labels == c] - z[labels == c].mean(0)).sum() for c in set(labels)) / 100
     )
-    assert adjusted_rand(labels, other) == pytest.approx(metrics.adjusted_rand_score(labels, other))
-    assert silhouette(values, labels) == pytest.approx(metrics.silhouette_score(values, labels), abs=1e-6)
     joins = [sum(labels[j] == labels[i] for j in WEIGHTS.neighbors[i]) for i in range(100)]
     tails = stats.hypergeom.sf(np.array(joins) - 1, 99, np.bincount(labels)[labels] - 1, LATTICE.degrees)
     assert scores.local_join_p(LATTICE, labels) == pytest.approx(tails)

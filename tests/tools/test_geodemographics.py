@@ -3,6 +3,7 @@ import pytest
 from qgis.core import QgsProcessingException
 from toolkit import (
     COUNTIES,
+    ROOT,
     TEMP,
     Log,
     by,
@@ -11,6 +12,7 @@ from toolkit import (
     grid,
     grid_parts,
     layer,
+    line,
     run,
     same_partition,
 )
@@ -49,7 +51,9 @@ def test_every_method_classifies_and_its_model_repeats_it(variant, tmp_path):
     memberships = np.array([column(output, f"member_0{number}") for number in range(1, 6)]).T
     assert memberships.sum(axis=1) == pytest.approx(1)
     assert (memberships.argmax(axis=1) + 1 == classes).all() and (classes != column(output, "runner_up")).all()
-    assert column(output, "certainty") == pytest.approx(np.diff(np.sort(memberships)[:, -2:]).ravel())
+    certainty, lead = np.array(column(output, "certainty")), np.diff(np.sort(memberships)[:, -2:]).ravel()
+    suited = classes == column(output, "own_class")
+    assert certainty[suited] == pytest.approx(lead[suited]) and (certainty[~suited] < lead[~suited]).all()
     again = run("applymodel", INPUT=COUNTIES, MODEL=results["MODEL"], OUTPUT=TEMP)
     assert again["NEW_FIELDS"] == results["NEW_FIELDS"] and again["OUT_OF_RANGE"] == 0
     assert all(column(again["OUTPUT"], name) == column(output, name) for name in new[:9] + new[-1:])
@@ -98,9 +102,10 @@ def test_profiles_and_report_use_original_units_and_aliases(tmp_path):
         assert row["index"] == pytest.approx(100 * row["mean"] / a.mean())
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert all(
-        text in page for text in ("High: Share of renters", "k-means, refined", "image/png", "loss", "SEED", "torch")
+        text in page
+        for text in ("hare of renters", "k-means, refined", "averaged", "image/png", "loss", "SEED", "torch")
     )
-    assert any("Share of renters" in category.label() for category in results["OUTPUT"].renderer().categories())
+    assert any("share of renters" in category.label().lower() for category in results["OUTPUT"].renderer().categories())
 
 
 def test_a_model_serves_another_year(tmp_path):
@@ -196,3 +201,38 @@ def test_cluster_finds_groups_with_automatic_settings(method, tmp_path):
     classed = [pair for pair in zip(classes, columns["quarter"]) if pair[0]]
     assert results["CLASS_COUNT"] == 4 and len(classed) > 380 and same_partition(*zip(*classed))
     assert (stray is None) == ("DBSCAN" in method)
+
+
+def test_people_a_title_and_the_names_of_two_tiers(tmp_path):
+    people = list(range(144))
+    results = classify(
+        grid(population=people),
+        TIERS=2,
+        TITLE="Our <towns>",
+        PROFILES=TEMP,
+        REPORT=tmp_path / "r.html",
+        METHOD="k-means",
+    )
+    output, profiles = results["OUTPUT"], results["PROFILES"]
+    assert sum(by(profiles, "code", "population").values()) == 2 * sum(people)
+    assert set(column(profiles, "field")) == set("abc")
+    names = by(output, "class_2", "class_2_name")
+    assert len({*column(output, "class_name"), *names.values()}) == 4 + 12
+    labels = {category.value(): category.label() for category in output.renderer().categories()}
+    assert all(labels[code] == f"{code}: {name}" for code, name in names.items())
+    assert "Our &lt;towns&gt;" in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+def test_a_street_model_is_applied_with_the_layers_own_joining():
+    model, ticks = ROOT / "tests/fixtures/streets.v1.safetensors", range(0, 800, 100)
+    lines = [line((-50, at), (750, at)) for at in ticks] + [line((at, -50), (at, 750)) for at in ticks]
+    streets = layer(lines, level=[0] * 15 + [1])
+    found = []
+    for joining in ({"JOIN_CROSSINGS": True}, {"JOIN_CROSSINGS": True, "LEVEL_FIELD": "level"}):
+        applied, embedded = (
+            column(run(tool, INPUT=streets, MODEL=model, OUTPUT=TEMP, **joining)["OUTPUT"], "emb_01")
+            for tool in ("applymodel", "embedstreets")
+        )
+        assert applied == embedded
+        found.append(applied)
+    assert found[0] != found[1]

@@ -1,0 +1,60 @@
+"""Sets a classification beside the simple methods that it has to beat, and says what its smoothing cost."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..graphs.study import Study
+from ..learning.kmeans import distinct_rows, kmeans, known_means, squared_distances
+from ..tables.data import Columns
+from ..tables.moments import known_mean
+from .baseline import Baseline
+from .methods import method_for
+from .options import MethodOptions
+from .scores import Scorer
+
+REFINED = "k-means, refined to the same cohesion"
+
+
+def rival_scores(labels: np.ndarray, baseline: Baseline, scorer: Scorer) -> dict[str, dict[str, float]]:
+    """The scores of `labels`, and then those of k-means: as it is, on averaged values, and refined."""
+    options, ours = baseline.options, scorer.score(labels)
+    # These methods' own refinement has already taken k-means to the same cohesion.
+    matched = options.refines and options.method in ("NAGAE", "k-means") and not options.rivals.components
+    return {
+        f"This run: {options.description}": ours,
+        "k-means": scorer.score(baseline.labels),
+        "k-means on averaged values": scorer.score(_averaged(baseline)),
+        REFINED: scorer.score(baseline.refined.labels if matched else baseline.refined_to(ours["same_links"])),
+    }
+
+
+def sed_gap(rivals: dict[str, dict[str, float]]) -> float:
+    """By what share this run's SED exceeds that of refined k-means. It is negative if this run fits better."""
+    ours, theirs = next(iter(rivals.values()))["sed"], rivals[REFINED]["sed"]
+    return (ours - theirs) / max(theirs, 1e-4)
+
+
+def _averaged(baseline: Baseline) -> np.ndarray:
+    scaled, graph, classes, seed = baseline.scaled, baseline.graph, baseline.classes, baseline.options.learning.seed
+    options = MethodOptions(method="Averaging")
+    method = method_for(options)
+    space = method.apply(method.fit(scaled, graph, classes, options).state, scaled, graph, options).space
+    count = distinct_rows(space, classes)
+    return squared_distances(space, kmeans(space, count, seed=seed, starts=baseline.options.starts)).argmin(axis=1)
+
+
+def smoothing_losses(study: Study, labels: np.ndarray, plain: np.ndarray) -> Columns:
+    """The percentage of each variable's variance that `labels` explain, and that k-means' `plain` labels do.
+
+    The variables that lost most come first.
+    """
+    z = study.z_scores
+
+    def explained(classes: np.ndarray) -> np.ndarray:
+        within = known_mean(np.square(z - known_means(z, classes, int(classes.max()) + 1)[classes]))
+        return 100 * (1 - within / known_mean(np.square(z)))
+
+    ours, theirs = explained(labels), explained(plain)
+    columns = {"field": study.fields, "alias": study.titles, "explained": ours, "explained_kmeans": theirs}
+    return {name: np.asarray(column)[np.argsort(ours - theirs, kind="stable")] for name, column in columns.items()}
