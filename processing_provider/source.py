@@ -20,7 +20,6 @@ from qgis.PyQt.QtCore import QDate, QDateTime, Qt, QTime
 
 from ..algorithms.runtime.feedback import InputError
 from ..algorithms.tables import fieldlists
-from ..algorithms.tables.cells import read_cells
 from ..algorithms.tables.data import Features, Shapes
 from ..algorithms.tables.numerals import NumberOptions, apply_codes, parse_numbers, screen_numbers
 from .monitor import Monitor
@@ -54,14 +53,14 @@ def _flat_wkb(geometry: QgsGeometry) -> bytes:
     return bytes(geometry.asWkb().data())
 
 
-def _plain_text_file(layer: QgsVectorLayer | None) -> Path | None:
+def _plain_csv_file(layer: QgsVectorLayer | None) -> str | None:
     """The CSV file that a layer shows just as it is, with no filter, edit, join or other setting of the user's."""
     if layer is None or layer.providerType() != "ogr" or layer.storageType() != "CSV":
         return None
     provider = layer.dataProvider()
     changed = layer.subsetString() or layer.isModified() or layer.fields().count() != provider.fields().count()
     path = Path(layer.source().partition("|layername=")[0])
-    return path if not changed and provider.encoding() in ("", "System", "UTF-8") and path.is_file() else None
+    return str(path) if not changed and provider.encoding() in ("", "System", "UTF-8") and path.is_file() else None
 
 
 class Source:
@@ -75,7 +74,7 @@ class Source:
         self.crs = source.sourceCrs()
         self.wkb_type = source.wkbType()
         self._counted = layer is not None and layer.providerType() in ("ogr", "postgres")
-        self._text_file = _plain_text_file(layer)
+        self.csv_file = _plain_csv_file(layer)
         self.kept: list[QgsFeature] = []
 
     def field(self, name: str) -> str:
@@ -96,13 +95,6 @@ class Source:
         """Every field as text, and those that are stored as numbers as numbers too."""
         numeric = [name for name in self.names if self.is_numeric(name)]
         return self.read(monitor, numbers=numeric, text={name: name for name in self.names}, codes=None, keep=keep)
-
-    def read_as_sheet(self, monitor: Monitor) -> Features:
-        """As `read_as_text`, but a plain CSV file comes cell by cell, with its header among its rows.
-
-        GDAL takes the first line for the header and drops every cell beyond it, so a title would hide the table.
-        """
-        return read_cells(self._text_file, self.name) if self._text_file else self.read_as_text(monitor)
 
     def read(
         self,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from ..tables.options import PrepareOptions
 
 def prepare(
     features: Features,
-    tables: Sequence[Features] = (),
+    tables: Sequence[Features | str | Path] = (),
     options: PrepareOptions = PrepareOptions(),
     *,
     counts: Sequence[str] = (),
@@ -36,8 +37,8 @@ def prepare(
     ----------
     features : Features
         The areas, with their codes among their `text`.
-    tables : sequence of Features, optional
-        The census tables, with their fields as `text` or as `numbers`. Their rows need no geometry.
+    tables : sequence of Features or of paths, optional
+        The census tables: CSV files as they were downloaded, or layers with their fields as `text` or as `numbers`.
     options : PrepareOptions, optional
         Your own denominators and bands, and the columns to keep as they are or to leave out.
     counts : sequence of str, optional

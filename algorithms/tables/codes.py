@@ -65,9 +65,9 @@ def match_codes(known: Sequence[str], wanted: Sequence[str]) -> np.ndarray:
     make two different `known` codes the same is never used. Of equal `known` codes, the last is found.
     """
     best = _places(known, wanted)
-    if (best >= 0).all():
-        return best
     distinct = len(set(known))
+    if (best >= 0).all() or len(np.unique(best[best >= 0])) == distinct:
+        return best
     known, wanted = _without("", known), _without("", wanted)
     spellings = [(known, wanted)]
     if 2 * (_places(known, wanted) >= 0).sum() < min(len(known), len(wanted)):

@@ -162,9 +162,9 @@ def shared_decimal_mark(fields: Iterable[Sequence[str]]) -> str:
 
 def _plain_numbers(texts: list[str], options: NumberOptions) -> np.ndarray | None:
     """The numbers in a field that holds only digits, points and blanks. Most do, and need no closer look."""
-    if not re.fullmatch(r"[0-9.-]*", "".join(texts)):
+    if not re.fullmatch(r"[0-9.-]*", joined := "".join(texts)):
         return None
-    if options.decimal == "Auto" and any("." in text for text in texts) and _points_may_group(set(texts) - {""}):
+    if options.decimal == "Auto" and "." in joined and _points_may_group(set(texts) - {""}):
         return None
     try:
         return np.array([text or "nan" for text in texts], float)

@@ -68,7 +68,7 @@ class Prepare(Tool):
         reader.check_copies(request.source)
         return {
             "features": features,
-            "tables": [table.read_as_sheet(request.monitor) for table in request.sources["TABLES"]],
+            "tables": [table.csv_file or table.read_as_text(request.monitor) for table in request.sources["TABLES"]],
             "options": request.options(PrepareOptions),
             "counts": request.variables(required=False),
             "area_key": request.field("ID_FIELD"),

@@ -9,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spatial_gnn import algorithms as sg
-from spatial_gnn.algorithms.tables.cells import read_cells
 from spatial_gnn.algorithms.tables.codes import match_codes
 from spatial_gnn.algorithms.tables.numerals import NumberOptions
 
@@ -45,7 +44,7 @@ def saved(tmp_path):
     def save(rows, name="table", **dialect):
         with open(tmp_path / f"{name}.csv", "w", newline="", encoding="utf-8-sig") as file:
             csv.writer(file, **dialect).writerows(rows)
-        return read_cells(tmp_path / f"{name}.csv", name)
+        return tmp_path / f"{name}.csv"
 
     return save
 
@@ -220,13 +219,19 @@ def test_the_census_api(saved, tmp_path, as_json):
     )
     rows = [head, *([str(cell) for cell in row] for row in body)]
     (tmp_path / "api.csv").write_text(json.dumps(rows).replace("], ", "],\n"))
-    download = read_cells(tmp_path / "api.csv", "api") if as_json else saved(rows)
+    download = tmp_path / "api.csv" if as_json else saved(rows)
     found = prepare(download, areas=table(TRACTCE=[code[5:] for code in TRACTS], GEOID=TRACTS))
     assert found["VARIABLE_FIELDS"] == "pct_B25003_002E;pct_B25003_003E;B19013_001E" and found["INCOMPLETE"] == 40
     with pytest.raises(sg.InputError, match="holds the areas' codes"):  # the same tract numbers, in another county
         prepare(
             download, areas=table(TRACTCE=[code[5:] for code in TRACTS], GEOID=["36005" + code[5:] for code in TRACTS])
         )
+
+
+def test_a_census_api_call_for_some_lines_only():
+    medians = {"B19049_001E": 1000 * AGE, "B19049_002E": 900 * AGE[::-1]}
+    found = prepare(table(GEOID=CODES, B25003_001E=HOMES, B25003_002E=OWNED, **medians))
+    assert found["VARIABLE_FIELDS"] == "pct_B25003_002E" and found["pct_B25003_002E"] == share(OWNED, HOMES)
 
 
 @pytest.mark.parametrize("percentages", ["none", "beside", "beneath"])

@@ -8,6 +8,8 @@ from functools import cached_property
 
 ACS_NAME = re.compile(r"([A-Z]{1,2}\d{2,6}[A-Z]{0,3}(?:_C\d\d)?)_\d{3,4}(P?[EM]A?|NA?)")
 """A variable of the US Census Bureau: its table, and whether it is an estimate, a percentage or a margin."""
+FIRST_LINE = re.compile(r"[BCPH]\d+[A-Z]{0,3}_0+1[EN]?")
+"""By the Bureau's convention, the first line of a detailed table is its total."""
 EVERYONE = "categories|usual|people|persons|households?|residents|dwellings|families|ages"
 TABLE_TOTAL = re.compile(rf"(grand )?total|all|all ({EVERYONE})\b.*")
 TOTAL_WORD = re.compile(r"\b(tot|totals?|totaa?le?|totaux|gesamt|insgesamt|ensemble|poptot|totpop)\b")
@@ -19,6 +21,8 @@ MEASURE = re.compile(
     r"(dec|quint|quart)ile|share|proportion|aggregate|gini|hectares?|ha|km2|sq ?km|superf\w*|moyenne?|médiane?|taux)\b"
 )
 AMOUNT = re.compile(r"\b(income|price|rent|value|cost|earnings|wage|salary|age|area|distance|altitude|elevation)$")
+GROUP = re.compile(r"\b(by|for|no|low|middle|high|working|school|pension|retirement|old|young|unknown) ")
+"""Turns an amount into a group of people, as in low_income."""
 MARGIN = re.compile(
     r"\b(margins? of error|annotation of|standard errors?|confidence|moe|conf|ci (low|up|high)\w*)\b| se$"
 )
@@ -70,7 +74,7 @@ class Header:
     def scope(self) -> tuple[str, ...] | None:
         """If the header says that this is the total of a whole topic, the start that the topic's headers share."""
         if self.us_table:  # every line is the total of the lines beneath it
-            return self.path if self.label else None
+            return self.path if self.label else () if FIRST_LINE.fullmatch(self.name) else None
         steps = [place for place, step in enumerate(self._words) if TABLE_TOTAL.fullmatch(step)]
         # In "Sex: All persons; Age: 0 to 4", only the first of two topics is a total.
         topics = [part for part in (self.label or self.name).split("; ") if not part.lower().startswith("measures")]
@@ -107,7 +111,7 @@ class Header:
     def is_measure(self) -> bool:
         """Whether the header speaks of a median, a rate, a density or the like."""
         text = " ".join([*self._words, words(self.name)])
-        flat_amount = len(self.path) == 1 and AMOUNT.search(self._words[0]) and "by " not in text
+        flat_amount = len(self.path) == 1 and AMOUNT.search(self._words[0]) and not GROUP.search(text)
         return bool(MEASURE.search(text) or flat_amount or self.is_office_percentage)
 
     @property

@@ -47,11 +47,11 @@ def _may_be_codes(cells: Sequence[str]) -> bool:
 
 def _only_numbers_rows(header: Header, codes: Sequence[str]) -> bool:
     """Whether a field is a row number or a feature id, perhaps with some rows filtered out."""
-    codes = [plain_code(code) for code in codes if code]
-    if not _are_numbers(codes):
+    if not _are_numbers(sample := _sample(codes)):
         return False
-    small = all(len(code) <= len(str(10 * len(codes))) for code in codes)
-    return header.is_row_number or are_row_numbers(codes) or (header.name.lower() == "id" and small)
+    small = np.median([len(plain_code(code)) for code in sample]) <= len(str(10 * len(codes)))
+    numbers = [code for code in codes if small and plain_code(code).isdigit()]  # and not a footnote
+    return header.is_row_number or bool(small and (header.name.lower() == "id" or are_row_numbers(numbers)))
 
 
 def area_code_fields(areas: Features) -> list[str]:
@@ -82,7 +82,7 @@ def _promising_pairs(
         for (field, _), share in shares.items()
     )
     for (field, column), share in shares.items():
-        if share or (not settled and (match_codes(sorted(cells[column]), sorted(samples[field])) >= 0).any()):
+        if share > 0.5 or (not settled and (match_codes(sorted(cells[column]), sorted(samples[field])) >= 0).any()):
             yield field, column
 
 
@@ -100,9 +100,7 @@ def _support(areas: Features, sheet: Sheet, keys: Keys, named: tuple[bool, bool]
     matched, alike = len(np.unique(keys.areas[keys.areas >= 0])), header.name.casefold() == keys.area_field.casefold()
     numbers, different = _are_numbers(_sample(ours)), len(set(ours)) / len(ours)
     coded = named[1] or header.is_code or Header(keys.area_field).is_code
-    if not named[1] and _only_numbers_rows(
-        header, [code for code in theirs if plain_code(code).isdigit()] if numbers else theirs
-    ):
+    if not named[1] and _only_numbers_rows(header, theirs):
         return None
     # Small numbers match by chance, so they need their headers' word, or must match nearly one to one.
     if numbers and not all(named) and not (alike and coded):
@@ -127,7 +125,9 @@ def find_keys(
         columns = [
             place for place, cells in enumerate(sheet.columns) if place not in parts and _may_be_codes(cells[1:])
         ]
-    tried = (_try(areas, field, sheet, column) for field, column in _promising_pairs(areas, fields, sheet, columns))
+    tried = [_try(areas, field, sheet, column) for field, column in _promising_pairs(areas, fields, sheet, columns)]
+    if tried and not any(tried):
+        raise InputError(f"The table '{sheet.name}' has no header above its numbers. Add a row that names its columns.")
     supported = [
         (s, keys) for keys in tried if keys and (s := _support(areas, sheet, keys, (named[0], bool(named[1]))))
     ]
@@ -172,5 +172,5 @@ def _no_match(areas: Features, fields: Sequence[str], sheet: Sheet, columns: Seq
     )
     return InputError(
         f"No field of the table '{sheet.name}' holds the areas' codes. The areas have {ours}. The table has "
-        f"{'; '.join(map(examples, cells))}. Check that it has a header, and covers these very areas.{remedy}"
+        f"{'; '.join(map(examples, cells))}. Check that it covers these very areas.{remedy}"
     )

@@ -101,13 +101,18 @@ def find_header(sheet: Sheet, key: int, matched: np.ndarray) -> tuple[int, list[
     if not full:
         return None
     last = worded[-1] if worded else full[0]
-    above = rows[last - 1] if last else []
-    is_second_header = above and not above[0].endswith(":") and 3 * sum(bool(above[p]) for p in numeric) >= len(numeric)
-    headers = _two_rows(above, rows[last], numeric) if is_second_header else _one_row(rows[last])
+    is_second = last > 0 and _is_header(rows[last - 1], numeric)
+    headers = _two_rows(rows[last - 1], rows[last], numeric) if is_second else _one_row(rows[last])
     if last == 0:  # a layer's own fields may have aliases
         headers = [Header(header.name, alias) for header, alias in zip(headers, sheet.aliases)]
     names = distinct([header.name for header in headers])
     return last, [Header(name if header.name else "", header.label) for name, header in zip(names, headers)]
+
+
+def _is_header(cells: list[str], numeric: Sequence[int]) -> bool:
+    """Whether the row above a header is one too, and not a title or a line such as "Date, 2021"."""
+    is_note = cells[0].endswith(":") or (cells[0] and len(cells) > 2 and not any(cells[2:]))
+    return not is_note and 3 * sum(bool(cells[place]) for place in numeric) >= len(numeric)
 
 
 def _one_row(cells: list[str]) -> list[Header]:

@@ -9,10 +9,14 @@ import numpy as np
 
 from .columns import COUNT, NONE, Column, own_total
 from .headers import Header, words
-from .sums import find_sums
+from .sums import find_sums, rounding_step
 
-COUNTED = re.compile(r"observations?|counts?|number|freq(uency)?|nb|persons|people|population|households")
-OBSERVED = re.compile(rf"{COUNTED.pattern}|obs value|value|estimate|valeur")
+OBSERVED = re.compile(
+    r"observations?|obs value|value|estimate|counts?|number|n|freq(uency)?|nb|valeur|"
+    r"persons|people|population|households"
+)
+MISCELLANY = re.compile(r"(variable|indicator|measure|metric|series|statistic|item|key|field|attribute|label)s?")
+"""The headers of a column whose rows are unlike things, and not the categories of one question."""
 PLACE = re.compile(r"\b(state|county|region|district|geography|name|country|areas?)$")
 CATEGORIES = re.compile(r"\s*\((\d+) categories\)")
 NOT_APPLICABLE = "does not apply"
@@ -84,9 +88,7 @@ def pivot(columns: Sequence[Column], texts: Sequence[list[str]], areas: np.ndarr
 
 
 def _header(topics: Sequence[str], label: Sequence[str]) -> Header:
-    if len(label) == 1 and (
-        Header(label[0]).us_table or re.fullmatch("variable|indicator|category", topics[0].lower())
-    ):
+    if len(label) == 1 and (Header(label[0]).us_table or MISCELLANY.fullmatch(words(topics[0]))):
         return Header(label[0])
     return Header("; ".join(f"{CATEGORIES.sub('', topic)}: {each}" for topic, each in zip(topics, label)))
 
@@ -96,12 +98,16 @@ def _are_all_the_categories(
 ) -> bool:
     """Whether the rows count everybody once: none is a total, a subtotal or a rate, and none has been filtered out."""
     stated = [CATEGORIES.search(topic) for topic in topics]
-    if source.values is None or not (all(stated) or COUNTED.fullmatch(words(source.name))):
+    if source.values is None or not (all(stated) or OBSERVED.fullmatch(words(source.name))):
         return False
     if all(stated):  # the Office for National Statistics says how many there are, counting "Does not apply"
         found = [{label[place].lower() for label in labels} | {NOT_APPLICABLE} for place in range(len(topics))]
         complete = all(len(each) >= int(count[1]) for each, count in zip(found, stated) if count)
         return complete and not any(Header(each).scope is not None for label in labels for each in label)
-    if any(Header(each).is_total or Header(each).is_measure for label in labels for each in label):
+    headers = [Header(each) for label in labels for each in label]
+    if any(header.is_total or header.is_measure or re.fullmatch(r"(19|20)\d\d\b.*", header.name) for header in headers):
+        return False
+    fractional = rounding_step(source.values) < 1 and words(source.name) in ("value", "estimate", "obs value", "valeur")
+    if fractional or any(MISCELLANY.fullmatch(words(topic)) for topic in topics):
         return False
     return not any(column.header.us_table for column in wide) and not any(find_sums(list(wide)).values())

@@ -15,7 +15,7 @@ from .headers import Header
 
 LONGEST = 32
 FILLER = re.compile("an?|and|are|at|but|by|for|from|has|in|is|of|on|or|still|the|their|to|who|with")
-VAGUE = re.compile("type|number|level|method|highest|general|status|indicator|national|classification|main")
+VAGUE = re.compile("type|number|level|method|highest|general|status|indicator|national|classification|main|c20\\d\\d")
 QUALIFIERS = ("multi", "population", "household")
 """Words that say little of a topic without the next one."""
 DECISIVE = re.compile(r"\d.*|no|not|non|never|cannot|less|more|plus|other|very")
@@ -53,8 +53,15 @@ def _brief(text: str, uses: Counter[str], topic: Sequence[str]) -> str:
     return "_".join(word for word in words if word in kept)
 
 
+def _without_whole_topics(header: Header) -> Header:
+    """Of a table by sex and by age, the header for all persons aged 0 to 4 need give only the age."""
+    kept = [topic for topic in header.name.split("; ") if Header(topic).scope is None]
+    return Header("; ".join(kept)) if kept and ": " in kept[0] and not kept[0].startswith("measures") else header
+
+
 def short_names(headers: Sequence[Header]) -> list[str]:
     """A name for each of one table's headers. Where two categories are called alike, their parents are named too."""
+    headers = [_without_whole_topics(header) for header in headers]
     uses = Counter(word for header in headers for word in set(_words(header.path[-1])))
     paths = {header.path for header in headers}
 

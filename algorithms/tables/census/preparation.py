@@ -6,10 +6,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from ...runtime.feedback import InputError, listed, progress
+from ..cells import read_cells
 from ..data import Features
 from ..fieldlists import distinct, slug
 from ..numerals import NumberOptions, refuse_codes
@@ -68,7 +70,7 @@ def _largest_of_people(fields: Sequence[Field]) -> Field | None:
 
 def prepare_variables(
     areas: Features,
-    tables: Sequence[Features],
+    tables: Sequence[Features | str | Path],
     options: PrepareOptions,
     *,
     counts: Sequence[str],
@@ -80,7 +82,8 @@ def prepare_variables(
     """Join the tables, decide what each column is, and work out the percentages."""
     keys, joins = [area_key] if area_key else area_code_fields(areas) if tables else [], []
     for table in tables:
-        joins.append(join(areas, keys, table, (bool(area_key), table_key), codes))
+        cells = table if isinstance(table, Features) else read_cells(Path(table))
+        joins.append(join(areas, keys, cells, (bool(area_key), table_key), codes))
         progress(0.5 * len(joins) / len(tables))
     joined = [column for each in joins for column in each.columns]
     evidence.sort_out(joined)
