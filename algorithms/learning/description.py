@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +36,16 @@ class Tier:
     above: Tier | None = None
     parents: Sequence[int] = ()
 
+    @property
+    def depth(self) -> int:
+        """The tier's number, from 1 at the top."""
+        return self.above.depth + 1 if self.above else 1
+
+    @property
+    def tops(self) -> np.ndarray:
+        """For each class, the class of the top tier that it belongs to."""
+        return self.above.tops[list(self.parents)] if self.above else np.array(self.legend.values)
+
     @cached_property
     def portraits(self) -> list[str]:
         """A few sentences on each class."""
@@ -54,17 +65,19 @@ def describe_tiers(
 ) -> list[Tier]:
     """The tiers whose class fields are in `codes`: numbers from 1 at the top, and 1a or 1a1 below.
 
-    The `saved` legends of a model are used as they are. Of the `earlier` legends of a classification that this one
-    succeeds, the colours and the user's names stay, and an automatic name stays only while it is true.
+    The `saved` legends of a model are used as they are, with any blanks filled. Of the `earlier` legends of a
+    classification that this one succeeds, the colours and the user's names stay, and an automatic name stays only
+    while it is true.
     """
     if population is not None and (unknown := int(np.isnan(population).sum())):
-        log.warning(f"{unknown:,} areas have no POPULATION, so they add nothing to the profiles.")
+        log.warning(f"Areas with no POPULATION add nothing to the profiles: {unknown:,} of {len(population):,}.")
     tiers: list[Tier] = []
     for depth, (field, column) in enumerate(codes.items()):
         above, before = tiers[-1] if tiers else None, next(iter((saved or earlier)[depth:]), None)
-        found, places = np.unique(np.ma.filled(column, 0 if above is None else ""), return_inverse=True)
-        present = [str(code) for code in found.tolist()]
-        order = natural_order({*present, *(before.codes if before and saved else ())} - {"", "0"})
+        none = "" if column.dtype.kind == "U" else 0
+        found, places = np.unique(np.ma.filled(column, none), return_inverse=True)
+        present = ["" if code == none else str(code) for code in found.tolist()]
+        order = natural_order({*present, *(before.codes if before and saved else ())} - {""})
         labels = np.array([order.index(code) if code in order else -1 for code in present])[places]
         profiles = Profiles.of(values, labels, len(order), fields, titles, population)
         parents = [above.legend.codes.index(code[:-1]) for code in order] if above else []
@@ -79,7 +92,8 @@ def describe_tiers(
         )
         colours = _shades(above.legend, parents, SHADES[depth - 1]) if above else class_colours(len(order))
         if before and (saved or not above):
-            colours = [before.colours[old[label]] if label in old else new for label, new in enumerate(colours)]
+            for label, place in old.items():
+                colours[label] = before.colours[place] or colours[label]
         given = [kept[label][1] if label in kept else False for label in range(len(order))]
         tiers.append(Tier(field, labels, profiles, Legend(names, colours, order, given), above, parents))
     return tiers
@@ -92,6 +106,8 @@ def _kept_names(
     kept = {}
     for label, place in old.items():
         name, given = before.names[place], before.given[place]
+        if not name:
+            continue
         if check and given is None:
             given = not was_automatic(name, profiles, label)
         if given or not check or still_true(name, profiles, label):
@@ -117,13 +133,12 @@ def name_columns(tiers: Sequence[Tier]) -> Columns:
 
 def profiles_table(tiers: Sequence[Tier]) -> Table:
     """A row for each class of each tier, and each variable. `class` is the class at the top that it belongs to."""
-    parts, tops = [], np.arange(1, len(tiers[0].legend) + 1)
-    for depth, tier in enumerate(tiers, 1):
+    parts = []
+    for tier in tiers:
         profiles, (classes, width) = tier.profiles, tier.profiles.means.shape
-        tops = tops[list(tier.parents)] if tier.above else tops
-        by_class = {
-            "tier": np.full(classes, depth),
-            "class": tops,
+        by_class: dict[str, Any] = {
+            "tier": np.full(classes, tier.depth),
+            "class": tier.tops,
             "code": tier.legend.codes,
             "label": tier.legend.names,
             "areas": profiles.sizes,
@@ -132,7 +147,10 @@ def profiles_table(tiers: Sequence[Tier]) -> Table:
         }
         parts.append(
             {name: np.repeat(column, width) for name, column in by_class.items()}
-            | {"field": np.tile(profiles.fields, classes), "alias": np.tile(profiles.titles, classes)}
+            | {
+                "field": np.tile(profiles.fields, classes).astype(str),
+                "alias": np.tile(profiles.titles, classes).astype(str),
+            }
             | {"mean": profiles.means.ravel(), "index": profiles.index.ravel(), "z": profiles.z.ravel()}
         )
     return Table({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})

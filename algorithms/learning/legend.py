@@ -40,9 +40,14 @@ class Legend:
     def labels(self) -> list[str]:
         return [code if name in ("", code) else f"{code}: {name}" for code, name in zip(self.codes, self.names)]
 
+    @property
+    def values(self) -> list[int] | list[str]:
+        """The codes as a field holds them: as numbers, if they all are."""
+        whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,8}", code) for code in self.codes)
+        return [int(code) for code in self.codes] if whole else self.codes
+
     def style(self, column: str = "class") -> Categories:
-        values = list(range(1, len(self) + 1)) if self.codes == _numbers(len(self)) else self.codes
-        return Categories(column, values, self.labels, self.colours)
+        return Categories(column, self.values, self.labels, self.colours)
 
     def renamed(self, names: Mapping[str, str]) -> Legend:
         """With these names, by code. A name that differs from the present one becomes the user's."""

@@ -49,11 +49,11 @@ def embed(content: bytes, kind: str, caption: str = "") -> Picture:
 
 
 @contextmanager
-def chart(x_label: str, y_label: str, *, width: float = 4.8, height: float = 3.2) -> Iterator[Axes]:
-    """Axes to draw on. Call `finish` inside the block."""
+def chart(x_label: str, y_label: str, *, width: float = 4.8, height: float = 3.2, left: float = 0.7) -> Iterator[Axes]:
+    """Axes to draw on, with sizes in inches and a `left` margin for their labels. Call `finish` inside the block."""
     with mpl.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph")
-        box = (0.7 / width, 0.5 / height, 1 - 0.85 / width, 1 - 0.6 / height)
+        box = (left / width, 0.5 / height, 1 - (left + 0.15) / width, 1 - 0.6 / height)
         yield Figure(figsize=(width, height)).add_axes(box, xlabel=x_label, ylabel=y_label)
 
 
@@ -115,7 +115,8 @@ class Outline:
         """Likewise for the square in which features are densest, if they are too dense there to be seen."""
         points, cells = self.xy[_firsts(self.owners)], 60
         low, cell = self.extent[0], np.ptp(self.extent, axis=0).max() / cells
-        counts = np.histogram2d(*((points - low) / cell).T, bins=cells, range=[(0, cells)] * 2)[0]
+        x, y = ((points - low) / cell).T
+        counts = np.histogram2d(x, y, bins=cells, range=[(0, cells)] * 2)[0]
         sums = {side: sliding_window_view(counts, (side, side)).sum(axis=(2, 3)) for side in (3, 6, 12)}
         most, usual = sums[12].max(), 12**2 * counts[counts > 0].mean()
         side = next(side for side, found in sums.items() if found.max() >= 0.7 * most)

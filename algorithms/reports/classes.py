@@ -15,6 +15,7 @@ from ..tables.palettes import NO_VALUE
 from .charts import Outline
 from .page import Card, Cell, Page, Picture, heat
 
+TIER_NAMES = ("classes", "subclasses", "third-tier classes")
 MOST_ROWS = 30
 MOST_COLUMNS = 12
 DEEPEST = 1.5

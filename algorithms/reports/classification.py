@@ -17,7 +17,7 @@ from ..learning.wording import tidy_header
 from ..tables.data import Columns
 from ..tables.palettes import NO_VALUE
 from . import charts
-from .classes import add_portraits, add_profiles, add_sizes, class_map, counted
+from .classes import TIER_NAMES, add_portraits, add_profiles, add_sizes, class_map, counted
 from .page import Card, Cell, Page, heat, show
 
 if TYPE_CHECKING:
@@ -34,7 +34,6 @@ SCORES_EXPLAINED = (
 )
 
 
-TIER_NAMES = ("classes", "subclasses", "third-tier classes")
 NO_CLASS = "Not classified: most of its values are missing"
 MISFIT_COLOURS = ("#e4ebf5", "#b2182b", NO_VALUE)
 MOST_LOSSES = 8

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..runtime.feedback import InputError
 from .data import Features
+from .fieldlists import match
 
 MOST_CLASSES = 2000
 
@@ -37,3 +38,12 @@ class Classes:
             )
         places = {name: place for place, name in enumerate(names)}
         return cls(names, np.array([places.get(value, -1) for value in values]))
+
+
+def with_text(features: Features, fields: Iterable[str | None]) -> Features:
+    """The layer, with any of these fields that it has only as numbers turned to text, as codes and classes are."""
+    numbers, text = dict(features.numbers), dict(features.text)
+    for field in fields:
+        if field and match(field, list(text)) is None and (name := match(field, list(numbers))) is not None:
+            text[name] = ["" if value != value else f"{value:.16g}" for value in numbers.pop(name).tolist()]
+    return replace(features, numbers=numbers, text=text)
