@@ -34,6 +34,8 @@ _HOMES = {
     "jobs.importweights": "import_weights",
     "jobs.predict": "predict apply_prediction",
     "jobs.prepare": "prepare",
+    "jobs.profile": "profile",
+    "geodemographics.profileoptions": "ProfileOptions",
     "jobs.searchdesigns": "search_designs",
     "jobs.spatiallag": "spatial_lag",
     "jobs.streetgraph": "street_graph",

@@ -19,6 +19,7 @@ from .tools.exportweights import ExportWeights
 from .tools.importweights import ImportWeights
 from .tools.predict import Predict
 from .tools.prepare import Prepare
+from .tools.profile import Profile
 from .tools.searchdesigns import SearchDesigns
 from .tools.setup import Setup
 from .tools.spatiallag import SpatialLag
@@ -37,6 +38,7 @@ TOOLS = (
     ChooseClasses,
     SearchDesigns,
     Evaluate,
+    Profile,
     TrainStreets,
     EmbedStreets,
     StreetMetrics,
