@@ -18,6 +18,7 @@ from ..tables.data import Columns, Features, Table
 from .dissolving import Traces, arcs_by_node, dissolve
 from .networkoptions import LEVEL, JoiningOptions, NetworkOptions
 from .noding import Pieces, join
+from .plane import Plane
 from .selection import highway_classes, select_streets
 
 
@@ -43,6 +44,10 @@ class StreetNetwork:
     @cached_property
     def positions(self) -> np.ndarray:
         return self.ground.positions(self.xy)
+
+    @cached_property
+    def plane(self) -> Plane:
+        return Plane(self.ground, self.positions)
 
     @cached_property
     def streets(self) -> np.ndarray:

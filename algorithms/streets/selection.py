@@ -45,15 +45,15 @@ def tag(features: Features, key: str) -> list[str]:
     return [found[1] if (found := pattern.search(tags)) else "" for tags in features.text["other_tags"]]
 
 
-def _words(value: str) -> set[str]:
-    """OSMnx writes a merged street's values as a list."""
+def words(value: str) -> set[str]:
+    """The values in a tag. OSMnx writes those of a merged street as a list."""
     return set(re.findall(r"\w+", value.lower()))
 
 
 def highway_classes(features: Features) -> list[str] | None:
     """Each line's class in OpenStreetMap's words, such as residential. None if the layer doesn't give them."""
     for field in OSM_CLASS_FIELDS:
-        if any(_words(value) & HIGHWAYS for value in set(features.text.get(field, []))):
+        if any(words(value) & HIGHWAYS for value in set(features.text.get(field, []))):
             return features.text[field]
     if not _is_overture(features):
         return None
@@ -79,7 +79,7 @@ def _rows_tagged(features: Features, key: str, barred: set[str]) -> Iterator[tup
     """Each row whose tag `key` has only `barred` values, with that tag as the reason."""
     if key in features.text or "other_tags" in features.text:
         tags = tag(features, key)
-        found = {value for value in set(tags) if value and _words(value) <= barred}
+        found = {value for value in set(tags) if value and words(value) <= barred}
         yield from ((row, f"{key}={value}") for row, value in enumerate(tags) if value in found)
 
 
@@ -102,18 +102,22 @@ def _barred_rows(features: Features, streets: str) -> Iterator[tuple[int, str]]:
     # Overture's counterpart of access=private. A restriction that names a mode may be for lorries alone.
     for row, restrictions in enumerate(features.text.get("access_restrictions", [])):
         if "as_private" in restrictions and not re.search(r"mode\W*\[", restrictions):
-            yield row, "private access"
+            yield row, "access=private"
 
 
-def select_streets(features: Features, streets: str) -> np.ndarray:
-    """Whether each line counts as one of the `streets` asked for."""
+def select_streets(features: Features, streets: str, also: np.ndarray | None = None) -> np.ndarray:
+    """Whether each line counts as one of the `streets` asked for.
+
+    The rows marked in `also` count whatever their class and their traffic, unless they are areas or private.
+    """
     if streets == "All" or (classes := highway_classes(features)) is None:
         return np.ones(len(features), bool)
-    allowed = {value: bool(_words(value) & KINDS[streets]) for value in set(classes)}
-    keep = np.array([allowed[value] for value in classes])
+    allowed = {value: bool(words(value) & KINDS[streets]) for value in set(classes)}
+    also = np.zeros(len(features), bool) if also is None else also
+    keep = np.array([allowed[value] for value in classes]) | also
     reasons = Counter(classes[row] or "no class" for row in np.flatnonzero(~keep).tolist())
     for row, reason in _barred_rows(features, streets):
-        if keep[row]:
+        if keep[row] and (not also[row] or reason.startswith(("area=", "access="))):
             keep[row] = False
             reasons[reason] += 1
     counts = ", ".join(f"{reason} ({count:,})" for reason, count in reasons.most_common())
