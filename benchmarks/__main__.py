@@ -20,6 +20,7 @@ SECTIONS = {
     "methods": "quality",
     "stability": "quality",
     "form": "form",
+    "buildings": "buildings",
     "prediction": "quality",
     "gpu": "gpu",
 }

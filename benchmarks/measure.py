@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
+from unittest import mock
 
 import psutil
 
@@ -58,6 +60,13 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
         work()
         times.append(time.perf_counter() - started)
     return min(times)
+
+
+@contextlib.contextmanager
+def one_thread() -> Iterator[None]:
+    """Keeps our own parallel loops to one thread, for a peer that has only one."""
+    with mock.patch.dict(os.environ, OMP_NUM_THREADS="1"):
+        yield
 
 
 def warm(name: str, repeats: int = 2, **inputs: object) -> float:

@@ -32,7 +32,7 @@ from ..algorithms.streets.network import build_network
 from ..algorithms.streets.typology import embed_junctions
 from . import gae_recipe
 from .layers import read, reference, scratch
-from .measure import ratio, seconds, table
+from .measure import one_thread, ratio, seconds, table
 
 Case = tuple[str, Callable[[], object], str, float]
 """The work, our way of doing it, the peer, and the peer's seconds."""
@@ -132,8 +132,8 @@ def _streets() -> Iterator[Case]:
     for unit, weights in (("hops", None), ("metres", network.lengths.tolist())):
         both = seconds(lambda weights=weights: (peer.betweenness(weights=weights), peer.closeness(weights=weights)), 1)
         yield (
-            f"closeness and betweenness in {unit}",
-            lambda unit=unit: centrality(simple, in_hops=unit == "hops", exact_up_to=10**6),
+            f"closeness and betweenness in {unit}, on one thread",
+            one_thread()(lambda unit=unit: centrality(simple, in_hops=unit == "hops", exact_up_to=10**6)),
             "igraph",
             both,
         )

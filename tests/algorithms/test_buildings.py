@@ -66,7 +66,7 @@ def test_measures_equal_momepys(network, seed, crs):
     found = in_row_order(buildings)
     for name, values in expected.items():
         assert found[name] == pytest.approx(values.to_numpy(), rel=1e-3, abs=1e-3), name
-    coverage = around.describe(frame.area)["sum"] / (np.pi * 100**2)
+    coverage = around.sparse @ frame.area.to_numpy() / (np.pi * 100**2)
     assert np.median(np.abs(found["coverage"] / coverage - 1)) < 1e-3  # a centroid may be at exactly 100 m
     distances = shapely.distance(frame.to_numpy()[buildings.rows], network.lines()[buildings.segments])
     assert distances == pytest.approx(buildings.measures["setback"], abs=0.01)
