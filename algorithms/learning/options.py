@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..runtime.options import Options, setting
+from ..runtime.options import Options, documented, setting
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,18 @@ class Learning(Options):
     )
 
 
+@documented
 @dataclass(frozen=True)
 class ClusterOptions(Options):
+    """The settings of `cluster`.
+
+    Examples
+    --------
+    >>> from spatial_gnn import algorithms as sg
+    >>> sg.ClusterOptions.of(method="Ward", classes=5, seed=2).learning.seed
+    2
+    """
+
     method: str = setting(
         "k-means",
         "Method",
@@ -48,14 +58,25 @@ class ClusterOptions(Options):
         "anything else.",
         choices=("Auto", "Z-scores", "None"),
     )
-    fuzziness: float = setting(1.5, "Fuzzy c-means: fuzziness (m)", "Near 1 is crisp.", least=1.01, most=10)
+    fuzziness: float = setting(
+        1.5,
+        "Fuzzy c-means: fuzziness (m)",
+        "The higher this is, the more the classes overlap. Near 1, it is like k-means.",
+        least=1.01,
+        most=10,
+    )
     least_group: int | None = setting(
-        None, "DBSCAN, HDBSCAN: smallest class", "In features. Blank is 1% of them, and at least 5.", kind=int, least=2
+        None,
+        "DBSCAN, HDBSCAN: smallest class",
+        "The fewest features that make a dense group. If this is blank, it is 1% of the features, and at least 5.",
+        kind=int,
+        least=2,
     )
     reach: float | None = setting(
         None,
         "DBSCAN: reach (eps)",
-        "In scaled units. Blank takes the knee of the distances from each feature to its nearest few.",
+        "How alike two features must be to join one group, as a distance between their scaled values. If this is "
+        "blank, it is taken from the bend in the curve of distances from each feature to its nearest few.",
         kind=float,
         least=1e-12,
     )

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,9 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ..runtime.feedback import InputError
-from ..tables.data import Table
 from ..tables.moments import mean_and_spread
-from .legend import Legend
 from .wording import Term, terms_for
 
 NOTABLE = 0.25
@@ -92,42 +88,3 @@ class Profiles:
         z = np.nan_to_num(self.z)
         chosen = np.argsort(-(self.shares @ z**2), kind="stable")[:count].tolist()
         return sorted(chosen, key=lambda i: (z[:, i].argmax(), -z[:, i].max()))
-
-    def marks(self, label: int, sign: int, most: int) -> list[int]:
-        """The variables on which a class is furthest above (1), below (-1) or away from (0) the mean."""
-        z = np.nan_to_num(self.z[label])
-        strength = z * sign if sign else np.abs(z)
-        return [int(i) for i in np.argsort(-strength, kind="stable")[:most] if strength[i] > NOTABLE]
-
-    def legend(self) -> Legend:
-        """A short name for each class. What a class has much of says more than what it lacks."""
-        names = []
-        for label, z in enumerate(np.nan_to_num(self.z)):
-            marks = sorted(self.marks(label, 0, 12), key=lambda i: -abs(z[i]) * (1.5 if z[i] > 0 else 1))[:2]
-            words = [f"{'high' if z[i] > 0 else 'low'} {_brief(self.titles[i])}" for i in marks]
-            name = ", ".join(words) or "near the average"
-            names.append(name[0].upper() + name[1:])
-        return Legend.named(names)
-
-    def table(self, legend: Legend) -> Table:
-        """A row for each class and variable."""
-        classes, width = self.means.shape
-        return Table(
-            {
-                "class": np.repeat(np.arange(1, classes + 1), width),
-                "label": np.repeat(legend.names, width),
-                "areas": np.repeat(self.sizes, width),
-                "field": np.tile(self.fields, classes),
-                "alias": np.tile(self.titles, classes),
-                "mean": self.means.ravel(),
-                "index": self.index.ravel(),
-                "z": self.z.ravel(),
-            }
-        )
-
-
-def _brief(title: str) -> str:
-    """The end of a census header, such as 'Tenure: Owned', is what tells it from the others."""
-    title = title if " " in title else re.sub(r"^(r\d+_)?pct_", "", title).replace("_", " ")
-    tail = title.rpartition(": ")[2] if len(title) > 36 else title
-    return textwrap.shorten(tail, 40, placeholder="…") if " " in tail[:36] else tail[:40]

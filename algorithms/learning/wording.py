@@ -147,4 +147,4 @@ def terms_for(fields: Sequence[str], titles: Sequence[str], values: np.ndarray) 
             short |= meanings
     marked = np.array([bool(PERCENT.search(f"{f} {t}") or f.startswith("Pct")) for f, t in zip(fields, titles)], bool)
     marked &= (sample[:, marked] > 1).any()  # or they are fractions, whatever their names say
-    return [_term(*each, short, bool(mark)) for *each, mark in zip(fields, titles, sample.T, marked)]
+    return [_term(fields[i], titles[i], sample[:, i], short, bool(marked[i])) for i in range(len(fields))]
