@@ -14,15 +14,11 @@ import numpy as np
 import osmnx as ox
 import pygeoda
 import torch
-from sklearn.cluster import KMeans
 
 from .. import algorithms as sg
-from ..algorithms.geodemographics import scores
-from ..algorithms.geodemographics.methods import sfcm
 from ..algorithms.graphs.build import build
 from ..algorithms.graphs.places import Places
 from ..algorithms.graphs.study import Study
-from ..algorithms.learning.kmeans import kmeans, squared_distances
 from ..algorithms.streets.centrality import centrality, simple_graph
 from ..algorithms.streets.egos import ego_graphs
 from ..algorithms.streets.inputs import Inputs
@@ -30,7 +26,7 @@ from ..algorithms.streets.measures import Form
 from ..algorithms.streets.model import StreetModel
 from ..algorithms.streets.network import build_network
 from ..algorithms.streets.typology import embed_junctions
-from . import gae_recipe
+from . import gae_recipe, lloyd
 from .layers import read, reference, scratch
 from .measure import one_thread, ratio, seconds, table
 
@@ -66,21 +62,17 @@ def _graphs() -> Iterator[Case]:
 
 
 def _classes() -> Iterator[Case]:
-    path = reference("london_2021_rates")
-    study, options = Study.of(read(path, numbers="ts")), sg.ClassifyOptions.of(method="SFCM").fitting
-    z, graph = study.z_scores, study.graph(sg.GraphOptions(), None)
-    full = seconds(lambda: KMeans(8, n_init=100, random_state=0).fit(z), 1)
-    yield "k-means, 100 starts, `london_2021_rates`", lambda: kmeans(z, 8, seed=0), "scikit-learn", full
-    yield "SFCM", lambda: sfcm.fit(z, graph, 8, options), "scikit-learn's k-means (no peer has SFCM)", full
-    labels = squared_distances(z, kmeans(z, 8, seed=0)).argmin(axis=1)
-    weights = pygeoda.queen_weights(pygeoda.open(geopandas.GeoDataFrame(geometry=study.places.geometries)))
-    joins = seconds(lambda: [pygeoda.local_joincount(weights, ((labels == c) * 1.0).tolist()) for c in range(8)], 1)
-    yield (
-        "SED and local join counts, 8 classes",
-        lambda: (scores.sed(z, labels), scores.clustered(graph, labels)),
-        "pygeoda",
-        joins,
-    )
+    """Each side takes as few starts as bring it to the same sum of squares. Our default takes more, for a margin."""
+    z = Study.of(read(reference("london_2021_rates"), numbers="ts")).z_scores
+    mine = lloyd.starts_needed(lloyd.own_route, z)
+    for route, peer in ((lloyd.sampled_route, "on a sample of components"), (lloyd.plain_route, "on the whole table")):
+        theirs = lloyd.starts_needed(route, z)
+        yield (
+            f"k-means at equal inertia, `london_2021_rates`, {mine} starts",
+            lambda: lloyd.own_route(z, mine, 0),
+            f"scikit-learn, {theirs} starts {peer}",
+            seconds(lambda route=route, theirs=theirs: route(z, theirs, 0)),
+        )
 
 
 def _streets() -> Iterator[Case]:

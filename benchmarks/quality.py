@@ -5,66 +5,111 @@ from __future__ import annotations
 import csv
 import dataclasses
 import itertools
+from functools import cache
 
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 from .. import algorithms as sg
 from ..algorithms.geodemographics.method_options import METHODS
+from ..algorithms.runtime.about import ROOT
+from ..algorithms.tables.data import Features
 from .layers import read, reference, scratch
 from .measure import table, tool
 
 TARGETS = 5
+ESTATES = {"london_2021_rates": ("ts0540007", 50), "leicestershire_2021_rates": ("pct_tenure_of_social_rented", 40)}
+"""The field of social renting, and the percentage from which an area is an estate."""
+
+
+@cache
+def _rates(name: str) -> Features:
+    """A reference layer's percentages. Those that hold counts are divided by their totals."""
+    if name not in ("se_england_lsoa_2011", "leicestershire_oa_2011"):
+        path = ROOT / "resources/samples/midwest_counties.gpkg" if name == "midwest_counties" else reference(name)
+        return read(path, numbers=("ts0", "pct_", "Lden", "NO2", "PM25", "Veg", "Pct", "TxChom", "NivVie"))
+    with open(reference("oac2011_u_variables"), encoding="utf-8-sig") as file:
+        totals = {row["VariableCode"]: row["Denominator"] for row in csv.DictReader(file)}
+    counts = read(reference(name), numbers=("u", "Total"))
+    found = counts.numbers
+    shares = {
+        code: 100 * found[code] / found[total] if total else found[code]
+        for code, total in totals.items()
+        if code in found
+    }
+    return dataclasses.replace(counts, numbers=shares)
+
+
+def _fit(name: str, **settings: object) -> sg.AreaClassifier:
+    return sg.AreaClassifier(**settings).fit(_rates(name))
+
+
+def _scores(scores: dict[str, float]) -> list[str]:
+    return [
+        f"{scores['sed']:.{1 if scores['sed'] > 50 else 2}f}",
+        f"{scores['clustered']:.1f}",
+        f"{scores['same_links']:.3f}",
+    ]
 
 
 def methods() -> str:
-    runs = [(method, {"METHOD": method, "REFINE": False}) for method in METHODS]
-    runs += [("k-means, refined", {"METHOD": "k-means", "REFINE": True}), ("**NAGAE, refined: the default**", {})]
-    runs += [
-        (f"NAGAE, COHESION {cohesion}", {"COHESION": cohesion}) for cohesion in (0.6, 0.7, 0.76, 0.8, 0.85, 0.92, 0.95)
-    ]
+    runs = [(method, {"method": method, "refine": False}) for method in METHODS]
+    runs += [("k-means, refined", {"method": "k-means", "refine": True}), ("**NAGAE, refined: the default**", {})]
+    runs += [(f"NAGAE, COHESION {cohesion}", {"cohesion": cohesion}) for cohesion in (0.6, 0.7, 0.76, 0.88, 0.92)]
+    rows = [[title, *_scores(_fit("london_2021_rates", **settings).scores_)] for title, settings in runs]
+    return table(["method", "SED", "clustered %", "same-class links"], rows)
+
+
+def _hidden(renting: np.ndarray, least: float, classes: np.ndarray) -> np.ndarray:
+    """The estates whose class has less social renting than the average area."""
+    labels = np.unique(classes.data, return_inverse=True)[1]
+    return (renting >= least) & ((np.bincount(labels, renting) / np.bincount(labels))[labels] < renting.mean())
+
+
+def smoothing() -> str:
     rows = []
-    for title, settings in runs:
-        run = tool(
-            "classify",
-            INPUT=reference("london_2021_rates"),
-            FIELD_PATTERN="ts*",
-            OUTPUT=scratch() / "m.gpkg",
-            **settings,
-        )
-        rows.append(
-            [
-                title,
-                f"{run.output['SED']:.1f}",
-                f"{run.output['CLUSTERED']:.1f}",
-                f"{run.output['SAME_LINKS']:.2f}",
-                run.seconds,
-            ]
-        )
-    return table(["method", "SED", "clustered %", "same-class links", "seconds"], rows)
+    for (name, (field, least)), classes in zip(ESTATES.items(), (8, 7)):
+        renting = _rates(name).numbers[field]
+        for title, settings in (("k-means", {"method": "k-means"}), ("the default", {}), ("0.88", {"cohesion": 0.88})):
+            fitted = _fit(name, classes=classes, tiers=2, **settings)
+            columns, sed, plain = fitted.columns_, fitted.scores_["sed"], fitted.rivals_["k-means"]["sed"]
+            hidden, misfit = _hidden(renting, least, columns["class"]), columns["misfit"].data
+            rows.append(
+                [
+                    f"`{name}`, {(renting >= least).sum():,} estates" if title == "k-means" else "",
+                    f"COHESION {title}" if "cohesion" in settings else title,
+                    f"{100 * (sed - plain) / (len(fitted.feature_names_in_) - plain):.1f}",
+                    hidden.sum(),
+                    _hidden(renting, least, columns["class_2"]).sum(),
+                    f"{100 * misfit.mean():.1f}",
+                    f"{100 * misfit[hidden].mean():.0f}",
+                    f"{np.median(columns['certainty'].data[misfit]):.2f}" if misfit.any() else "",
+                ]
+            )
+    head = ["layer", "run", "k-means' fit given up, %", "hidden estates", "hidden in tier 2", "misfits, % of areas"]
+    return table([*head, "hidden estates flagged, %", "median certainty of misfits"], rows)
+
+
+def refinement() -> str:
+    rows = []
+    layers = ("midwest_counties", "lyon_iris", "leicestershire_2021_rates", "london_lsoa_2021_rates")
+    for name, classes in itertools.product(layers, (5, 8)):
+        default, rival = _fit(name, classes=classes), _fit(name, classes=classes, method="k-means", refine=True)
+        rows.append([f"`{name}`", classes, *_scores(default.scores_)[::2], *_scores(rival.scores_)[::2]])
+    return table(
+        ["layer", "classes", "the default's SED", "its cohesion", "refined k-means' SED", "its cohesion"], rows
+    )
 
 
 def stability() -> str:
-    with open(reference("oac2011_u_variables"), encoding="utf-8-sig") as file:
-        totals = {row["VariableCode"]: row["Denominator"] for row in csv.DictReader(file)}
-    layers, rows = [read(reference("london_2021_rates"), numbers="ts")], []
-    for name in ("se_england_lsoa_2011", "leicestershire_oa_2011"):
-        counts = read(reference(name), numbers=("u", "Total"))
-        found = counts.numbers
-        shares = {
-            code: 100 * found[code] / found[total] if total else found[code]
-            for code, total in totals.items()
-            if code in found
-        }
-        layers.append(dataclasses.replace(counts, numbers=shares))
-    for layer, refine in itertools.product(layers, (False, True)):
-        results = [sg.classify(layer, sg.ClassifyOptions.of(refine=refine, seed=seed)) for seed in range(1, 6)]
-        classes = [result.tables["OUTPUT"].columns["class"].data for result in results]
-        spans = [
-            f"{min(v):.1f} to {max(v):.1f}" for v in ([r.figures[k] for r in results] for k in ("SED", "CLUSTERED"))
-        ]
-        agreement = min(adjusted_rand_score(*pair) for pair in itertools.combinations(classes, 2))
-        rows.append([f"`{layer.name}`", "on" if refine else "off", *spans, f"{agreement:.2f}"])
+    rows = []
+    for name, refine in itertools.product(
+        ("london_2021_rates", "se_england_lsoa_2011", "leicestershire_oa_2011"), (False, True)
+    ):
+        fits = [_fit(name, refine=refine, seed=seed) for seed in range(1, 6)]
+        spans = [f"{min(v):.1f} to {max(v):.1f}" for v in ([f.scores_[k] for f in fits] for k in ("sed", "clustered"))]
+        agreement = min(adjusted_rand_score(a.labels_, b.labels_) for a, b in itertools.combinations(fits, 2))
+        rows.append([f"`{name}`", "on" if refine else "off", *spans, f"{agreement:.2f}"])
     return table(["layer", "REFINE", "SED", "clustered %", "least adjusted Rand"], rows)
 
 

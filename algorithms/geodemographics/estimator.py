@@ -179,7 +179,7 @@ class AreaClassifier(Estimator):
     def _adopt(self, model: ClassificationModel) -> None:
         self.model_, self.feature_names_in_ = model, np.array(model.fields, object)
         self.names_ = {code: name for legend in model.legends for code, name in zip(legend.codes, legend.names)}
-        vars(self).pop("_comparison", None)
+        self.__dict__.pop("_comparison", None)
 
     @cached_property
     def _comparison(self) -> tuple[dict[str, dict[str, float]], Columns]:

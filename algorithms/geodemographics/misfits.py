@@ -23,7 +23,7 @@ def _losses(scaled: np.ndarray, means: np.ndarray, labels: np.ndarray) -> tuple[
 
 @dataclass(frozen=True)
 class MisfitRule:
-    """An area is a misfit if its loss is over the entry of `limits` for its given class and its own class.
+    """An area is a misfit if its loss reaches the entry of `limits` for its given class and its own class.
 
     `softness` is the loss at which the given class is e times less likely than the own class, on its values alone.
     """
@@ -36,12 +36,16 @@ class MisfitRule:
         """Misfits are the areas that lose most, provided that their own class is at least twice as likely."""
         softness = softness_of(scaled, labels, len(means))
         worst = np.quantile(_losses(scaled, means, labels)[1], 1 - MOST_MISFITS, method="higher")
-        return cls(np.full((len(means),) * 2, max(worst, softness * np.log(2))), softness)
+        return cls(np.full((len(means),) * 2, max(worst * (1 + 1e-6), softness * np.log(2))), softness)
 
     def apply(self, scaled: np.ndarray, means: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, ...]:
         """Each area's own class, whether it is a misfit, and how likely its given class is beside its own, up to 1."""
         own, losses = _losses(scaled, means, labels)
-        return own, (own != labels) & (losses > self.limits[labels, own]), np.exp(losses.astype(float) / -self.softness)
+        return (
+            own,
+            (own != labels) & (losses >= self.limits[labels, own]),
+            np.exp(losses.astype(float) / -self.softness),
+        )
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {"limits": self.limits, "softness": np.asarray(self.softness)}
