@@ -33,11 +33,11 @@ def _looks_like_code(value: float) -> bool:
     return _is_long_code(value) or bool(SHORT_CODE.fullmatch(f"{value:.7g}"))
 
 
-def _stands_apart(value: float, rows: int, rest: np.ndarray) -> bool:
+def _stands_apart(value: float, rows: int, rest: np.ndarray, others: int) -> bool:
     """Whether a value that so many `rows` hold is too far from the `rest`, in ascending order, to be one of them.
 
     The more that it looks like a code, the less far it need be. A long tail often ends in one value that is twice
-    the last, so a value in a single row must be further out than a repeated one.
+    the last, so a value in a single row must be further out than a repeated one, and be seen against enough `others`.
     """
     if not len(rest):
         return _is_long_code(value)
@@ -49,7 +49,7 @@ def _stands_apart(value: float, rows: int, rest: np.ndarray) -> bool:
     if _is_long_code(value):
         return bool(gap > (1 if rows > 1 else 3) * span)
     if _looks_like_code(value):
-        return bool(gap > span if rows > 1 else gap > 10 * span > 0)
+        return bool(gap > span if rows > 1 else gap > 10 * span > 0 and others >= 20)
     return bool(rows > 2 and value not in (0, 100) and len(rest) >= 10 and gap > 10 * span)
 
 
@@ -72,7 +72,8 @@ def suspected_codes(values: np.ndarray, accepted: Collection[float] = ()) -> lis
             rest = distinct[start:stop]
             if not len(rest) and len(distinct) > 1:
                 continue
-            if outer and all(_stands_apart(distinct[place], counts[place], rest) for place in outer):
+            others = int(counts[start:stop].sum())
+            if outer and all(_stands_apart(distinct[place], counts[place], rest, others) for place in outer):
                 return distinct[outer].tolist()
     return []
 
