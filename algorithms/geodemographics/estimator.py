@@ -153,6 +153,8 @@ class AreaClassifier(Estimator):
             partition = succession.classes(partition, class_means(scaled, labels, options.classes))
             labels = np.argsort(partition.order)[by_size[labels]]
         means = class_means(scaled, labels, options.classes)
+        rule = MisfitRule.fit(scaled, means, labels)
+        misfit = rule.apply(scaled, means, labels)[1]
         model = ClassificationModel(
             options=options,
             fields=study.fields,
@@ -160,9 +162,9 @@ class AreaClassifier(Estimator):
             scaling=embedded.scaling,
             state=embedded.fitted.state,
             partition=partition,
-            tiers=fit_tiers(labels, scaled, options, succession.subclasses if succession else None),
+            tiers=fit_tiers(labels, scaled, misfit, options, succession.subclasses if succession else None),
             means=means,
-            misfits=MisfitRule.fit(scaled, means, labels),
+            misfits=rule,
             legends=[],
         )
         found = Classification.of(model, study, scorer, view, scaled, earlier.legends if earlier else ())

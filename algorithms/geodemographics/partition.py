@@ -42,6 +42,11 @@ def softness_of(points: np.ndarray, labels: np.ndarray, classes: int) -> float:
     return max(2 * float(variances @ shares), 1e-6 * float(lengths[0]) ** 2, 1e-30)
 
 
+def stretched(points: np.ndarray, axes: np.ndarray | None) -> np.ndarray:
+    """The points, twice as far out along the orthonormal columns of `axes`."""
+    return points if axes is None else points + points @ axes @ axes.T
+
+
 def _own_classes(view: View, baseline: Baseline) -> tuple[np.ndarray, np.ndarray] | None:
     """The centres and labels that the method itself gives, or None if it can't fill every class."""
     classes, options = baseline.classes, baseline.options
@@ -85,13 +90,14 @@ class Partition:
     """Classes by the nearest of `centres` in a method's space, or by a `refinement` that replaces them.
 
     `order` lists the centres by class number. `softness` is the difference in cost that makes one class e times
-    as likely as another.
+    as likely as another. Distances count double along the orthonormal columns of `emphasis`, if there is one.
     """
 
     centres: np.ndarray
     refinement: Refinement | None
     order: np.ndarray
-    softness: float
+    softness: float = 1.0
+    emphasis: np.ndarray | None = None
 
     @classmethod
     def fit(cls, view: View, baseline: Baseline) -> tuple[Partition, np.ndarray]:
@@ -120,19 +126,24 @@ class Partition:
     def __len__(self) -> int:
         return len(self.order)
 
+    def distances(self, points: np.ndarray) -> np.ndarray:
+        """The squared distance from each point to each of `centres`."""
+        return squared_distances(stretched(points, self.emphasis), stretched(self.centres, self.emphasis))
+
     def apply(self, view: View, scaled: np.ndarray, graph: Graph) -> Assignment:
         if self.refinement:
             labels, costs = self.refinement.apply(scaled, Potts(graph, len(self)))
         else:
             if view.space.shape[1] != self.centres.shape[1]:
                 raise damaged("its classes' centres don't fit its method")
-            costs = squared_distances(view.space, self.centres) if view.costs is None else view.costs
+            costs = self.distances(view.space) if view.costs is None else view.costs
             labels = costs.argmin(axis=1)
         memberships = special.softmax(costs[:, self.order].astype(np.float64) / -self.softness, axis=1)
         return Assignment(np.argsort(self.order)[labels], memberships)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         values = {"centres": self.centres, "order": self.order, "softness": self.softness}
+        values |= {} if self.emphasis is None else {"emphasis": self.emphasis}
         return {
             name: np.asarray(value)
             for name, value in (values | (vars(self.refinement) if self.refinement else {})).items()
@@ -147,4 +158,7 @@ class Partition:
         if "means" in arrays:
             check_shapes(arrays, means=(classes, fields), margins=(classes,), penalty=())
             refinement = Refinement(arrays["means"], arrays["margins"], float(arrays["penalty"]))
-        return cls(arrays["centres"], refinement, arrays["order"].astype(np.int64), float(arrays["softness"]))
+        if "emphasis" in arrays:
+            check_shapes(arrays, emphasis=(fields, arrays["emphasis"].shape[1]))
+        order = arrays["order"].astype(np.int64)
+        return cls(arrays["centres"], refinement, order, float(arrays["softness"]), arrays.get("emphasis"))

@@ -10,11 +10,14 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from ..learning.kmeans import distinct_rows, kmeans, squared_distances
+from ..learning.kmeans import class_means, distinct_rows, kmeans, principal_axes, squared_distances
 from ..runtime.feedback import listed, log
 from ..tables.data import Columns
-from .options import ClassifyOptions
-from .partition import Partition
+from .options import ClassifyOptions, MethodOptions
+from .partition import Partition, stretched
+
+MOST_COST = 0.03
+"""By what share a class's sum of squares may rise, so that its subclasses show its pockets better."""
 
 Splitter = Callable[[str, np.ndarray], "np.ndarray | int"]
 """Given a class's code and its areas, returns their subclasses, counting from 0."""
@@ -33,17 +36,32 @@ def split_classes(labels: np.ndarray, tiers: int, split: Splitter) -> Columns:
     return columns
 
 
+def _k_means(
+    points: np.ndarray, count: int, options: MethodOptions, emphasis: np.ndarray | None
+) -> tuple[Partition, float]:
+    """A partition of the points, and its sum of squares with no emphasis."""
+    space = stretched(points, emphasis)
+    centres = kmeans(space, count, seed=options.learning.seed, starts=options.starts)
+    labels = squared_distances(space, centres).argmin(axis=1)
+    means = class_means(points, labels, count)
+    squares = float(np.square(points - means[labels]).sum(dtype=np.float64))
+    return Partition(means, None, np.arange(count), emphasis=emphasis), squares
+
+
 def fit_tiers(
     labels: np.ndarray,
     scaled: np.ndarray,
+    misfit: np.ndarray,
     options: ClassifyOptions,
     renumber: Callable[[str, Partition], Partition] | None = None,
 ) -> dict[str, Partition]:
     """Each class's partition, by its code. One with too few different areas is split into fewer, or not at all.
 
-    `renumber` may put a class's subclasses in another order than that of their sizes.
+    A pocket is an area that resembles another class. So in a top class that has misfits, the directions in which the
+    top classes differ count double, unless that costs too much fit. `renumber` may reorder the subclasses.
     """
-    partitions, short = {}, []
+    partitions, short, means = {}, [], class_means(scaled, labels, options.classes)
+    between = principal_axes(means, options.classes - 1) if options.classes <= scaled.shape[1] else None
 
     def split(code: str, areas: np.ndarray) -> np.ndarray | int:
         points = scaled[areas]
@@ -52,10 +70,13 @@ def fit_tiers(
             short.append(code)
         if count < 2:
             return 0
-        centres = kmeans(points, count, seed=options.fitting.learning.seed, starts=options.fitting.starts)
-        partition = Partition(centres, None, np.arange(count), 1.0)
-        partitions[code] = renumber(code, partition) if renumber else partition
-        return np.argsort(partitions[code].order)[squared_distances(points, centres).argmin(axis=1)]
+        partition, squares = _k_means(points, count, options.fitting, None)
+        if between is not None and code.isdigit() and misfit[areas].any():
+            emphasised, its_squares = _k_means(points, count, options.fitting, between)
+            if its_squares <= (1 + MOST_COST) * squares:
+                partition = emphasised
+        partitions[code] = partition = renumber(code, partition) if renumber else partition
+        return np.argsort(partition.order)[partition.distances(points).argmin(axis=1)]
 
     split_classes(labels, options.tiers, split)
     if short:
