@@ -24,11 +24,13 @@ def own_route(points: np.ndarray, starts: int, seed: int) -> np.ndarray:
     return ours.kmeans(points, CLASSES, seed=seed, starts=starts)
 
 
-def sampled_route(points: np.ndarray, starts: int, seed: int) -> np.ndarray:
-    """scikit-learn's quickest way: starts on a sample of the leading components, as ours are, then the whole table."""
+def reduced_route(points: np.ndarray, starts: int, seed: int) -> np.ndarray:
+    """scikit-learn's starts on the leading principal components, as ours are, and then the best on the whole table.
+
+    Sampling the rows as well saves it nothing: on some samples, no number of starts reaches the same sum of squares.
+    """
     axes = ours.principal_axes(points, ours.SEARCH_WIDTH)
-    sample = points[np.random.default_rng(seed).permutation(len(points))[: ours.SAMPLE_ROWS]] @ axes
-    best = KMeans(CLASSES, n_init=starts, random_state=seed).fit(sample).cluster_centers_
+    best = KMeans(CLASSES, n_init=starts, random_state=seed).fit(points @ axes).cluster_centers_
     return KMeans(CLASSES, init=best @ axes.T, n_init=1).fit(points).cluster_centers_
 
 

@@ -65,7 +65,7 @@ def _classes() -> Iterator[Case]:
     """Each side takes as few starts as bring it to the same sum of squares. Our default takes more, for a margin."""
     z = Study.of(read(reference("london_2021_rates"), numbers="ts")).z_scores
     mine = lloyd.starts_needed(lloyd.own_route, z)
-    for route, peer in ((lloyd.sampled_route, "on a sample of components"), (lloyd.plain_route, "on the whole table")):
+    for route, peer in ((lloyd.reduced_route, "on 32 components"), (lloyd.plain_route, "on the whole table")):
         theirs = lloyd.starts_needed(route, z)
         yield (
             f"k-means at equal inertia, `london_2021_rates`, {mine} starts",
