@@ -13,6 +13,7 @@ from .tools.buildgraph import BuildGraph
 from .tools.chooseclasses import ChooseClasses
 from .tools.classify import Classify
 from .tools.cluster import Cluster
+from .tools.districts import Districts
 from .tools.embedstreets import EmbedStreets
 from .tools.evaluate import Evaluate
 from .tools.exportweights import ExportWeights
@@ -42,6 +43,7 @@ TOOLS = (
     TrainStreets,
     EmbedStreets,
     StreetMetrics,
+    Districts,
     Cluster,
     Predict,
     ApplyModel,

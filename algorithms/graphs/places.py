@@ -36,6 +36,13 @@ def geometries_of(features: Features) -> np.ndarray:
     return geometries
 
 
+def mended(geometries: np.ndarray) -> np.ndarray:
+    """The geometries with each invalid one made valid, in its own dimension. One that has collapsed becomes empty."""
+    invalid, geometries = ~shapely.is_valid(geometries), geometries.copy()
+    geometries[invalid] = shapely.make_valid(geometries[invalid], method="structure", keep_collapsed=False)
+    return geometries
+
+
 def reprojected(xy: np.ndarray, start: Features | Ground, end: Features | Ground) -> np.ndarray:
     """Coordinates of one layer in another's CRS. If either has none, the two are taken to share one."""
     if not (start.crs and end.crs) or start.crs == end.crs:

@@ -10,6 +10,7 @@ import shapely
 from scipy import spatial
 
 from ..graphs.pieces import connected, first_equal, near_pairs, vertices_of
+from ..graphs.places import mended
 from ..runtime.feedback import InputError, log
 from ..tables.data import Columns, Features
 from .network import StreetNetwork
@@ -64,7 +65,7 @@ def measure_buildings(network: StreetNetwork, features: Features) -> Buildings:
     """Measure the polygons of `features`, in any CRS. The layer's one numeric field, if it has one, is the height."""
     on_map = in_crs_of(network.ground, features)
     rows = np.flatnonzero(shapely.get_dimensions(on_map) == 2)
-    footprints = _mended(shapely.transform(on_map[rows], network.plane.of))
+    footprints = mended(shapely.transform(on_map[rows], network.plane.of))
     areas = shapely.area(footprints)
     if not (areas > 0).any():
         raise InputError(f"Layer '{features.name}' has no polygons. Choose a layer of building footprints.")
@@ -103,12 +104,6 @@ def footprint_measures(footprints: np.ndarray, centres: np.ndarray) -> Columns:
         "elongation": _elongation(footprints),
         "coverage": _coverage(centres, areas),
     }
-
-
-def _mended(polygons: np.ndarray) -> np.ndarray:
-    invalid = ~shapely.is_valid(polygons)
-    polygons[invalid] = shapely.make_valid(polygons[invalid], method="structure", keep_collapsed=False)
-    return polygons
 
 
 def _elongation(footprints: np.ndarray) -> np.ndarray:
