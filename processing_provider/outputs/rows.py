@@ -18,7 +18,12 @@ from .naming import LONGEST, NamingOptions, choose_names
 from .widths import fit_width
 
 BLOCK_ROWS = 1000
-GEOMETRIES = {"": Qgis.WkbType.NoGeometry, "Point": Qgis.WkbType.Point, "LineString": Qgis.WkbType.LineString}
+GEOMETRIES = {
+    "": Qgis.WkbType.NoGeometry,
+    "Point": Qgis.WkbType.Point,
+    "LineString": Qgis.WkbType.LineString,
+    "Polygon": Qgis.WkbType.Polygon,
+}
 
 
 def _field(name: str, values: np.ndarray, alias: str) -> QgsField:

@@ -184,7 +184,7 @@ class Writer:
         format_key = getattr(destination.address, "provider", destination.suffix)
         table = result.tables[destination.name]
         rows = Rows(table, next(iter(self._sources.get(table.source, [])), None), self._naming, format_key)
-        if table.extends and table.source == "INPUT":
+        if table.extends and (destination.name == "OUTPUT" or table.source == "INPUT"):
             self.added = rows.names
         changed = rows.renamed | {
             column: name
