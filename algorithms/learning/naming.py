@@ -18,7 +18,9 @@ COMMON = 30
 EXTREME = 1.5
 """The z-score from which a value is 'very high'."""
 CANDIDATES = 7
-AWKWARD = re.compile(r"(high|low|very|more|less|few|no|not|in|with|over|under|up|\d)(er|est)?\b|.*[:,]", re.IGNORECASE)
+CLEAR = 0.3
+"""The clarity below which a variable stays out of a portrait that has enough others."""
+AWKWARD = re.compile(r"(high|low|very|more|less|few|no|not|in|with|over|under|up|\d+)(er|est)?\b|.*[:,]", re.IGNORECASE)
 """Words that can't follow 'high' or 'low'."""
 
 
@@ -27,7 +29,7 @@ def _phrases(term: Term, mean: float, z: float) -> list[str]:
     if term.familiar:
         bare = z > 0 and term.percent and mean >= COMMON
         return [term.words] * bool(bare) + [f"{'more' if z > 0 else 'fewer'} {term.words}"]
-    if AWKWARD.match(term.words):
+    if AWKWARD.match(term.words) or (term.percent and len(term.words.split()) > 2):
         return [f"{term.words} {'above' if z > 0 else 'below'} average"]
     phrase = f"{'high' if z > 0 else 'low'} {'share of ' if term.percent else ''}{term.words}"
     return [f"very {phrase}"] * bool(abs(z) >= EXTREME) + [phrase]
@@ -43,6 +45,7 @@ def _marks(profiles: Profiles, label: int, parent: np.ndarray | None = None) -> 
     strength = np.abs(z)
     if parent is not None:
         strength = 0.2 * strength + np.clip((z - np.nan_to_num(parent)) * np.sign(z), 0, strength)
+    strength = np.arcsinh(strength)  # so that an extreme value doesn't outweigh clear words
     points = np.abs(np.nan_to_num(profiles.means[label] - profiles.overall))
     strength *= np.where([term.percent for term in terms], np.sqrt(np.minimum(points / 12, 1)), 1)
     strength *= np.where(z > 0, 1, 0.5) * [term.clarity for term in terms]
@@ -173,6 +176,8 @@ def portrait(profiles: Profiles, label: int, parent: np.ndarray | None = None) -
     if not profiles.sizes[label]:
         return "No area of this layer is in this class."
     marks, terms, z = _marks(profiles, label, parent), profiles.terms, profiles.z[label]
+    if len(clear := [i for i in marks if terms[i].clarity >= CLEAR]) >= 4:
+        marks = clear
     plain = [i for i in marks if not terms[i].sensitive]
     high = _varied(profiles, [i for i in plain if z[i] > 0], 4)
     low = _varied(profiles, [i for i in plain if z[i] < 0], 2)
@@ -180,4 +185,5 @@ def portrait(profiles: Profiles, label: int, parent: np.ndarray | None = None) -
     sentences = list(_sentences(profiles, label, high + low))
     for text in _sentences(profiles, label, origins):
         sentences.append(text.replace("It has", "It also has").replace("It is", "It is also") if plain else text)
-    return " ".join(sentences).replace(")", " overall)", 1) or "It is close to the average on every variable."
+    text = " ".join(sentences) or "It is close to the average on every variable."
+    return re.sub(r"( against [^ )]+)", r"\1 overall", text.replace("It", "This class", 1), count=1)

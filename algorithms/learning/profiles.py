@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -84,7 +85,14 @@ class Profiles:
         return 100 * amounts / (amounts.sum() or 1)
 
     def most_telling(self, count: int) -> list[int]:
-        """The variables that differ most between the classes, grouped by the class in which each is highest."""
-        z = np.nan_to_num(self.z)
-        chosen = np.argsort(-(self.shares @ z**2), kind="stable")[:count].tolist()
+        """The variables that differ most between the classes, grouped by the class in which each is highest.
+
+        Each further variable from one topic counts for less, so that no single table crowds out the others.
+        """
+        z, seen = np.nan_to_num(self.z), Counter[str]()
+        variances = self.shares @ z**2
+        for i in np.argsort(-variances, kind="stable").tolist():
+            seen[self.terms[i].topic] += 1
+            variances[i] /= seen[self.terms[i].topic]
+        chosen = np.argsort(-variances, kind="stable")[:count].tolist()
         return sorted(chosen, key=lambda i: (z[:, i].argmax(), -z[:, i].max()))

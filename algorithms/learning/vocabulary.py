@@ -33,21 +33,26 @@ CATEGORIES: dict[str, dict[str, str]] = {
         r"apartments?": "apartments",
         r"(\d+ or more) units": r"homes in blocks of \1",
         r"(a )?caravans?( or other.*)?|mobile homes?": "mobile homes",
+        r"built \d{4}( to \d{4}| or earlier| or later)": r"homes \g<0>",
         rf"vacant{_OCCUPIED}|household spaces with no usual residents": "empty homes",
     },
     "space": {
-        r"1 (bedroom|room)": r"one-\1 homes",
-        r"(\d( or more)? (bed)?rooms)": r"homes with \1",
+        r"(\d) (bedroom|room)s?": r"\1-\2 homes",
+        r"(\d or more (bed)?rooms)": r"homes with \1",
         r"occupancy rating.* \+2 or more|up to 0\.5 persons per room": "homes with rooms to spare",
         r"occupancy rating.* 0|over 0.5 and up to 1.0 persons per room": "fully occupied homes",
         r"occupancy rating.* -1|overcrowded( households)?|over 1.0 and up to 1.5 persons per room": "overcrowded homes",
         r"occupancy rating.* -2 or less|over 1\.5 persons per room": "very overcrowded homes",
     },
     "households": {
-        r"(1|one|single) person( in)? households?|(householder )?living alone": "people living alone",
+        r"(1|one|single) person( in)? households?|householder living alone": "one-person households",
+        r"living alone": "people living alone",
+        r"lives in a household": "people in private households",
         r"one person household: aged 6\d( years)? and over": "older people living alone",
-        r"([2-9]( or more)?) (people in( household)?|person households?)": r"households of \1",
+        r"([2-9]) (people in( household)?|person households?)": r"\1-person households",
+        r"([2-9]) or more (people in( household)?|person households?)": r"households of \1 or more",
         rf"({_FAMILY})?(lone|single) parents?( family| families| households)?": "lone parents",
+        r"lone parent not in employment": "lone parents out of work",
         rf"{_FAMILY}lone parent( family)?: (with )?dependent children": "lone parents with children",
         rf"{_FAMILY}(married|cohabiting)[^:]*: (with )?dependent children": r"\2 couples with children",
         rf"{_FAMILY}(married|cohabiting)[^:]*: no children": r"\2 couples without children",
@@ -57,6 +62,7 @@ CATEGORIES: dict[str, dict[str, str]] = {
     "marriage": {
         r"single|never married( and never.*)?": "single people",
         r"(now )?married(,? except separated| or in a( registered civil partnership)?)?": "married people",
+        r"married couple (family|families|households?)": "married couples",
         r"(divorced|widowed)( or .*)?": r"\1 people",
     },
     "age": {
@@ -67,6 +73,10 @@ CATEGORIES: dict[str, dict[str, str]] = {
         r"aged? (\d+) ?(years )?(and over|or over|plus|\+)": r"people aged \1 and over",
         r"(\d+) years and over": r"people aged \1 and over",
         r"(?:aged )?under (\d+) years|under (1[568])s?": r"people under \1\2",
+        r"aged (1\d) years and under": r"children aged \1 and under",
+        r"(6[05]|75|8[05]) ?(plus|\+)": r"people aged \1 and over",
+        r"over (6[05]|75|8[05])s?": r"people over \1",
+        r"(male|female): (\d+ (to|and) \d+|under \d+|\d+) years( and over)?": r"\1s aged \2\4",
         r"(economically inactive: )?retired": "retired people",
         r"elderly|seniors": "older people",
         r"children": "children",
@@ -87,8 +97,8 @@ CATEGORIES: dict[str, dict[str, str]] = {
         r"apprenticeships?": "former apprentices",
     },
     "occupation": {
-        r"higher( managerial.*)?": "higher managers and professionals",
-        r"lower managerial.*": "junior managers and professionals",
+        r"higher managerial.*|l1 l2 and l3 higher": "higher managers and professionals",
+        r"lower managerial.*|l4 l5 and l6 lower": "junior managers and professionals",
         r"managers(,? directors and.*)?": "managers",
         r"management, business, science,? and arts occupations": "managers and professionals",
         r"professionals?( occupations)?": "professionals",
@@ -105,17 +115,21 @@ CATEGORIES: dict[str, dict[str, str]] = {
     },
     "industry": {
         r"agriculture(, forestry.*)?": "farm workers",
-        r"(manufacturing|construction)": r"\1 workers",
+        r"(manufacturing|construction|education(?= industry))( industry)?": r"\1 workers",
+        r"(mining and quarrying|transport and storage|information and communication)": r"workers in \1",
+        r"(wholesale and retail trade|public administration|human health and social work).*": r"workers in \1",
+        r"professional, scientific and technical activities": "workers in professional services",
         r"financial and insurance activities|finance and insurance.*": "finance workers",
         r"accommodation and food service.*": "hotel and catering workers",
     },
     "work": {
         r"(economically active: )?unemployed|unemployment|unemp": "unemployed people",
         r"long term unemployed": "long-term unemployed people",
-        r"never( worked and long term unemployed)?": "people long out of work",
+        r"never worked and long term unemployed|l14 1 and l14 2 never": "people long out of work",
         r"(economically inactive: )?looking after home or family": "people looking after the home",
         r"(economically active: employee: )?(part|full) time": r"\2-time workers",
         r"49 or more hours worked": "people working long hours",
+        r"15 hours or less worked": "people working short hours",
     },
     "travel": {
         r"work(s|ed|ing)? (mainly )?(at or from|from|at)( home)?": "home workers",
@@ -124,8 +138,14 @@ CATEGORIES: dict[str, dict[str, str]] = {
         r"bus(,? minibus or coach)?": "bus commuters",
         r"public transport(ation)?": "public transport users",
         r"driving a car or van|(car, truck,? or van:? +)?drove alone|private transport": "car commuters",
+        r"distance travelled to work: works mainly from home": "home workers",
+        r"passenger in a car( or( van)?)?": "car passengers",
         r"bicycle": "cyclists",
         r"on foot|walked": "people who walk to work",
+    },
+    "distance": {
+        r"distance travelled to work: (less than \d+ ?km|\d+ ?km and over)": r"commutes of \1",
+        r"distance travelled to work: (\d+) ?km to less than (\d+) ?km": r"commutes of \1 to \2km",
     },
     "cars": {
         rf"no ?{_CARS}": "households with no car",
@@ -145,7 +165,7 @@ CATEGORIES: dict[str, dict[str, str]] = {
         r"child poverty": "children in poverty",
         r"adult poverty": "adults in poverty",
         r"elderly poverty": "older people in poverty",
-        r"(in )?poverty|(income in the past 12 months )?below (the )?poverty level": "people in poverty",
+        r"(in )?poverty|(income )?below (the )?poverty level": "people in poverty",
     },
     "heating": {r"electric only": "electrically heated homes"},
     "origins": {
@@ -153,6 +173,8 @@ CATEGORIES: dict[str, dict[str, str]] = {
         r"(religion:? )?no religion": "people with no religion",
         r"(country of (birth: (.*: )?)?)?united kingdom|(.*: )?born (in the )?uk": "people born in the UK",
         r"country of birth: (europe|africa)": r"people born in \1",
+        r"country of birth: (.*: )?eu countries": "people born in the EU",
+        r"country of birth: .*european union (eu\d+)": r"people born in the \1 countries",
         r"country of (birth: )?middle east and asia": "people born in the Middle East and Asia",
         r"(?:.*ethnic.*: )?(?:asian.*: )?(indian|pakistani|bangladeshi|chinese)": r"\1 residents",
         r"foreign born": "people born abroad",
@@ -161,11 +183,12 @@ CATEGORIES: dict[str, dict[str, str]] = {
 }
 """By topic: a pattern that must fit the whole of a category, and the plural noun for what that category counts."""
 
-INTEREST = {"tenure": 1.0, "dwellings": 1.0, "age": 1.0, "students": 1.0, "poverty": 1.0, "space": 0.6}
+INTEREST = {"tenure": 1.0, "dwellings": 1.0, "age": 1.0, "students": 1.0, "poverty": 1.0, "space": 0.6, "distance": 0.4}
 """How much a topic tells a reader about a place, where that is more or less than the usual 0.8."""
 
 ABBREVIATIONS = {
     r"\bown(ed|er)": {"social": "social rented", "private": "private rented"},
+    r"\bmanufacturing": {"education": "education industry"},
     r"\bmanagers": {
         "associate": "associate professional",
         "admin": "administrative occupations",
@@ -187,12 +210,15 @@ HEADING = (
     r"hours worked|occupation|industry|national( statistics socio economic classification)?|ns sec|"
     r"highest( level of qualification)?|educational attainment|"
     r"(economic activity|employment) status|((civilian|employed|total) )*population( 1\d.*| 25.*)?|"
-    r"workers 16 years and over|(total|occupied) housing units|total households"
+    r"workers 16 years and over|(total|occupied) housing units|total households|"
+    r"(in|civilian) labor force|(non)?family households"
 )
 """A table's title or its universe. Unlike 'Unemployed' in 'Unemployed: Age 16 to 24', it doesn't narrow a category."""
 
 MEASURE = r"\b(median|mean|average|density|per (?!cent)|ratio\b|index\b|score\b|hectares\b|price|income$)"
 """A quantity that isn't a share of anything."""
+
+NUMBER_WORDS = dict(zip("123456789", ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine")))
 
 VAGUE = (
     r"^(other|any other|all other|not|no|none|n/?a|area|one person (ethnic )?household)\b|"
@@ -211,7 +237,8 @@ SENSITIVE = (
     r"religi|relig\b|faith|\b(christ|cath?[oó]li|protestant|angli[ck]an|orthodox|buddh|hindu|jew|juda|musl|musulm)|"
     r"\b(islam|sikh|jain|evang[eé]li|kathol|konfession)|\bborn|birthplace|(country|place) of (birth|origin)|"
     r"\bcountry of\b|\b(cob|nativity|foreign|overseas|abroad)|nationalit|national identity|citizen|passport|"
-    r"migra|\bimm?ig?\b|\bimg\b|immigr|inmigr|imigr|arriv(al|ed)|residence in the uk|year of entry|langu|\benglish|"
+    r"migra|\bimm?ig?\b|\bimg\b|immigr|inmigr|imigr|arriv(al|ed)|residence in the uk|year of entry|"
+    r"langu|\blang\b|\benglish|"
     r"spanish|[eé]trang|\betr\b|naissance|ausl(ä|ae|a)nd|staatsang|geburts(land|ort)|extranjer|estrangeir|"
     r"nacimiento|nacionalidad|stranier|cittadinanz|herkomst|allochto|autochto|westers|geboorteland|utrikes|"
     r"utl[aä]ndsk|innvandr|indvandr|cudzoziem|外国|民族|宗教|национальн|"

@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from .vocabulary import ABBREVIATIONS, CATEGORIES, HEADING, INTEREST, MEASURE, SENSITIVE, VAGUE
+from .vocabulary import ABBREVIATIONS, CATEGORIES, HEADING, INTEREST, MEASURE, NUMBER_WORDS, SENSITIVE, VAGUE
 
 PERCENT = re.compile(r"%|(?<![a-z])(pct|perc|per ?cent(age)?)(?![a-z])", re.IGNORECASE)
 FILLER = re.compile(r"estimate|value|total|all (categories|usual residents|households|persons).*|", re.IGNORECASE)
@@ -86,9 +86,9 @@ def _levels(title: str) -> list[str]:
     """A header's parts, from its table down to its category, without asides, numbering or filler."""
     if _is_bare(title):
         return [_bare_words(title)]
-    text = re.sub(r";? ?measures: \w+|\s*\([^()]*\)", "", title)
+    text = re.sub(r";? ?measures: \w+|\s*\([^()]*\)| in the past 12 months", "", title)
     text = re.sub(r"(?i)^(%|pct|per ?cent(age)?)( of)? |,? ?%$", "", text).replace(";", ",")
-    parts = [NUMBERING.sub("", part.strip(" :")) for part in re.split(r"!!|: ", text)]
+    parts = [NUMBERING.sub("", part.strip(" :-")) for part in re.split(r"!!|: ", text)]
     parts = [part for part in parts if not FILLER.fullmatch(part) and not PERCENT.fullmatch(part)]
     return list(dict.fromkeys(parts)) or [title.replace(";", ",")]
 
@@ -97,10 +97,11 @@ def _category(levels: Sequence[str]) -> tuple[str, str] | None:
     """The topic and the noun of a familiar category."""
     while len(levels) > 1 and _fits(HEADING, levels[0]):
         levels = levels[1:]
+    text = _spaced(": ".join(levels))
     for topic, nouns in CATEGORIES.items():
         for pattern, noun in nouns.items():
-            if found := _fits(pattern, ": ".join(levels)):
-                words = found.expand(noun)
+            if found := _compiled(pattern).fullmatch(text):
+                words = re.sub(r"^\d(?=-)", lambda digit: NUMBER_WORDS.get(digit[0], digit[0]), found.expand(noun))
                 return topic, _proper(words) if topic == "origins" else words.lower()
     # In 'Owned: Owns outright' the last part says it all, since the part before is only a wider class of its topic.
     if len(levels) > 1 and (wider := _category(levels[:-1])) and (last := _category(levels[-1:])):
@@ -114,8 +115,17 @@ def _proper(noun: str) -> str:
 
 def _own_words(levels: Sequence[str], *, keep_case: bool) -> str:
     """A header as it would stand in a sentence. A table's title stays, since 'Other' or 'Under 2km' needs it."""
-    parts = [part.capitalize() if part.isupper() and " " in part else part for part in levels]
-    return ": ".join(part.lower() if part[1:].islower() and not keep_case else part for part in parts)
+    plain = [part[1:].islower() or (part.isupper() and " " in part) for part in levels]
+    return ": ".join(part.lower() if lower and not keep_case else part for part, lower in zip(levels, plain))
+
+
+def _clarity(words: str, category: str, measure: bool) -> float:
+    """How well an unfamiliar header suits a name: a measure or a few plain words do, and a long header doesn't."""
+    if _holds(VAGUE, category):
+        return 0.1
+    if len(words) > LONG:
+        return 0.3 if measure else 0.15
+    return 0.8 if measure else 0.6 if len(words.split()) <= 3 and not re.search(r"[\d:]", words) else 0.35
 
 
 def _term(field: str, title: str, column: np.ndarray, short: dict[str, str], in_percent: bool) -> Term:
@@ -133,9 +143,8 @@ def _term(field: str, title: str, column: np.ndarray, short: dict[str, str], in_
     unit = next((found[0].lower() for found in UNIT.finditer(title) if not percent), "")
     words = _own_words(levels, keep_case=sensitive or _is_bare(title))
     words = "population density" if unit.startswith(("persons", "people")) else words
-    clarity = 0.15 if _holds(VAGUE, levels[-1]) else 0.8 if measure else 0.35
     topic = levels[0].lower() if len(levels) > 1 else words
-    return Term(words, topic, False, percent, sensitive, clarity * (0.5 if len(words) > LONG else 1), unit)
+    return Term(words, topic, False, percent, sensitive, _clarity(words, levels[-1], measure), unit)
 
 
 def terms_for(fields: Sequence[str], titles: Sequence[str], values: np.ndarray) -> list[Term]:

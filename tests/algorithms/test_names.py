@@ -34,7 +34,8 @@ def described(means, titles, codes=None, **more):
     ("title", "words"),
     [
         ("Tenure of household: Owned: Owns outright", "outright owners"),
-        ("Household size: 1 person in household; measures: Value", "people living alone"),
+        ("Household size: 1 person in household; measures: Value", "one-person households"),
+        ("Number of bedrooms: 3 bedrooms", "three-bedroom homes"),
         ("Occupation (current): 8. Process, plant and machine operatives", "plant and machine operatives"),
         ("National Statistics Socio-economic Classification (NS-SEC): L15 Full-time students", "students"),
         ("Whole house or bungalow: Terraced (including end-terrace)", "terraced houses"),
