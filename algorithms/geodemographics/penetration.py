@@ -38,6 +38,11 @@ def wilson(shares: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return np.clip(low, 0, shares), np.clip(high, shares, 1)
 
 
+def freeman_tukey(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """How far counts lie from those expected, in standard errors, by a formula that holds for small counts too."""
+    return np.sqrt(actual) + np.sqrt(actual + 1) - np.sqrt(4 * expected + 1)
+
+
 def _effective_sizes(counts: np.ndarray, squares: np.ndarray) -> np.ndarray:
     """For each class, the size of an unweighted list that would measure its share as precisely as this one does.
 

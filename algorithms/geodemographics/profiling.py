@@ -10,7 +10,7 @@ from ..learning.description import Tier
 from ..runtime.feedback import InputError, log
 from ..tables.categories import natural_order
 from ..tables.data import Columns, Features
-from .penetration import Penetration, weights_are_counts
+from .penetration import Penetration, freeman_tukey, weights_are_counts
 from .records import Placed
 
 
@@ -87,7 +87,7 @@ class ListProfile:
         left_out = unmatched, len(records) - unmatched - in_base, in_base - len(areas)
         expected = base.people * rates[base.labels]
         dispersion = 1 if counted else weights @ weights / weights.sum()
-        gaps = (actual - expected) / np.sqrt(dispersion * np.where(expected > 0, expected, np.nan))
+        gaps = freeman_tukey(actual / dispersion, np.where(expected > 0, expected, np.nan) / dispersion)
         found = cls(
             records.name, penetration, actual, expected, gaps, len(records), *left_out, placed.on_border, counted
         )

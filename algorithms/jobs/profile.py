@@ -24,7 +24,7 @@ from ..tables.palettes import DIVERGING
 GAP_STYLE = Grades(
     ["gap_z"],
     [[-2.0, -1.0, 1.0, 2.0]],
-    [*DIVERGING[:2:-1], "#f0e9d2", *DIVERGING[1::-1]],
+    [*DIVERGING[:2], "#f0e9d2", *DIVERGING[3:]],
     [
         "Far fewer than expected",
         "Fewer than expected",

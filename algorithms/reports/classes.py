@@ -37,14 +37,11 @@ def class_cells(legend: Legend) -> list[Cell]:
     return [Cell(label, chip=colour) for label, colour in zip(legend.labels, legend.colours)]
 
 
-def add_portraits(page: Page, tier: Tier, population_field: str = "", unit: str = "area") -> None:
+def add_portraits(page: Page, tier: Tier, unit: str = "area") -> None:
     profiles, cards = tier.profiles, []
     if tier.above is None:
         weighting = "equally" if profiles.population is None else "in proportion to its people"
-        source = f", as given in the field '{population_field}'" if population_field else ""
-        page.text(
-            f"Each portrait sets a class's average against the overall average. Each {unit} counts {weighting}{source}."
-        )
+        page.text(f"Each portrait sets a class's average against the overall average. Each {unit} counts {weighting}.")
     for label, (title, colour) in enumerate(zip(tier.legend.labels, tier.legend.colours)):
         size = counted(profiles.sizes[label], unit)
         if profiles.population is not None:
@@ -72,7 +69,8 @@ def add_profiles(page: Page, tier: Tier) -> None:
         "Profiles",
         "An index of 100 is the overall average, 200 is twice that and 50 is half. Red is above the average and blue "
         "is below, and the deeper the colour, the more unusual the value. A variable that can be negative has no "
-        "index, and shows its mean." + (f" These are the {MOST_ROWS} that differ most." if width > MOST_ROWS else ""),
+        "index, and shows its mean."
+        + (f" The table has the {MOST_ROWS} that best tell the classes apart." if width > MOST_ROWS else ""),
     )
     telling = profiles.most_telling(MOST_ROWS)
     for labels in _columns(tier):

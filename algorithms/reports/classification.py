@@ -80,7 +80,7 @@ def client_report(found: Findings) -> bytes:
             page.pictures(class_map(outline, found.on_map(tier.labels), tier.legend, NO_CLASS))
         else:
             page.section("The classes")
-        add_portraits(page, tier, found.population_field)
+        add_portraits(page, tier)
         add_sizes(page, tier)
         add_profiles(page, tier)
     _add_cautions(page, found, outline)
@@ -107,12 +107,11 @@ def _add_cautions(page: Page, found: Findings, outline: charts.Outline) -> None:
         page.pictures(outline.map(found.on_map(found.misfit), MISFIT_COLOURS, "", labels))
     if found.smoothing is not None:
         _add_losses(page, found.smoothing)
-    if found.figures["INCOMPLETE"] or found.figures["UNCLASSIFIED"]:
-        page.subsection(
-            "Gaps in the data",
-            f"Missing values were estimated in {counted(found.figures['INCOMPLETE'], 'area')}. Too little was known to "
-            f"classify {counted(found.figures['UNCLASSIFIED'], 'area')}.",
-        )
+    gaps = {"INCOMPLETE": "Missing values were estimated in", "UNCLASSIFIED": "Too little was known to classify"}
+    if notes := [
+        f"{words} {counted(found.figures[key], 'area')}." for key, words in gaps.items() if found.figures[key]
+    ]:
+        page.subsection("Gaps in the data", " ".join(notes))
 
 
 def _add_losses(page: Page, smoothing: Columns) -> None:
@@ -134,7 +133,9 @@ def _add_losses(page: Page, smoothing: Columns) -> None:
 
 def _add_technical_part(page: Page, found: Findings) -> None:
     figures = found.figures
-    page.section("Technical notes", f"The classes were made by {found.method}. {SCORES_EXPLAINED}")
+    people = f" People are counted by the field '{found.population_field}'." if found.population_field else ""
+    page.section("Technical notes", f"The classes were made by {found.method}.{people}")
+    page.text(SCORES_EXPLAINED)
     page.headlines(
         {
             "SED": f"{figures['SED']:.1f}",

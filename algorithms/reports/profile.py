@@ -72,7 +72,7 @@ def profile_report(found: Profiled, settings: Mapping[str, Any]) -> bytes:
         if places and outline:
             page.pictures(class_map(outline, found.on_map(places, tier.labels), tier.legend, "No class in the layer"))
         if tier.profiles.fields:
-            add_portraits(page, tier, settings["POPULATION"] or "", unit)
+            add_portraits(page, tier, unit)
         add_sizes(page, tier, unit)
         if tier.profiles.fields:
             add_profiles(page, tier)
@@ -142,12 +142,14 @@ def _add_list(page: Page, tier: Tier, listed: ListProfile) -> None:
 def _index_chart(tier: Tier, listed: ListProfile) -> Picture:
     found = listed.penetration
     order = found.order[np.isfinite(found.index[found.order])]
-    with charts.chart("Index", "", width=9, height=0.9 + 0.26 * len(order), left=3.7) as axes:
+    labels = [textwrap.shorten(tier.legend.labels[label], 60, placeholder="…") for label in order]
+    left = 0.4 + 0.07 * max(map(len, labels))
+    with charts.chart("Index", "", width=5.5 + left, height=0.9 + 0.26 * len(order), left=left) as axes:
         rows, colours = np.arange(len(order)), [tier.legend.colours[label] for label in order]
         axes.barh(rows, found.index[order] - 100, left=100, color=colours)
         axes.hlines(rows, found.low[order], found.high[order], color=charts.TEXT, linewidth=1.2)
         axes.axvline(100, color=charts.TEXT, linewidth=0.8)
-        axes.set_yticks(rows, [textwrap.shorten(tier.legend.labels[label], 52, placeholder="…") for label in order])
+        axes.set_yticks(rows, labels)
         axes.set(ylim=(len(order) - 0.4, -0.6), xlim=(0, None))
         return charts.finish(axes, "Each class's index, with a line for its 95% interval")
 
@@ -168,8 +170,8 @@ def _gains_chart(tier: Tier, listed: ListProfile, base: str) -> Picture:
 def _add_gaps(page: Page, found: Profiled, listed: ListProfile, places: Places, outline: charts.Outline) -> None:
     page.section(
         "Where demand may be unmet",
-        "An area's expected count is what it would have at the rate of its class. Red areas have fewer records than "
-        "that, and blue areas more. A few areas will stand out by chance alone, so look for clusters of one colour.",
+        "An area's expected count is what it would have at the rate of its class. Blue areas have fewer records than "
+        "that, and red areas more. A few areas will stand out by chance alone, so look for clusters of one colour.",
     )
     style, gaps = found.gap_style, listed.gaps
     shades = np.where(np.isnan(gaps), -1, np.searchsorted(style.breaks[0], gaps))
