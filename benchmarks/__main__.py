@@ -25,6 +25,7 @@ SECTIONS = {
     "form": "form",
     "buildings": "buildings",
     "prediction": "quality",
+    "profile": "profiling",
     "gpu": "gpu",
 }
 PAGE = ROOT / "docs" / "benchmarks.md"
