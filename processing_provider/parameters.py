@@ -183,5 +183,8 @@ def streets(*, measured: bool = False) -> Iterator[Parameter]:
     if measured:
         help = "Streets outside these polygons give context, and get no result."
         yield layer("STUDY_AREA", "Study area", help, POLYGONS, optional=True)
-        help = "As OpenStreetMap (yes, no, -1) or Geofabrik (B, F, T) writes it. It changes only the measures of edges."
+        help = (
+            "Says which streets are one-way: yes, no and -1; true and false; FT and TF; or Geofabrik's B, F and T. "
+            "It changes only the measures of directed edges."
+        )
         yield field("ONE_WAY_FIELD", "One-way field", help)

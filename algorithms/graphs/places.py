@@ -13,7 +13,7 @@ from ..runtime.feedback import InputError, log
 from ..runtime.threads import in_parallel
 from ..tables.data import Features
 from .ground import Ground, location_order
-from .pieces import BLOCK_GEOMETRIES, first_equal
+from .pieces import BLOCK_GEOMETRIES
 
 LARGE_METRES = 1000
 """Below this extent, the centroid in any CRS is within centimetres of the true one."""
@@ -102,9 +102,9 @@ class Places:
 
     @cached_property
     def spots(self) -> np.ndarray:
-        """For each feature, the first feature whose centroid is in the very same place."""
-        x, y, z = self.positions.T
-        return first_equal(first_equal(x, y), z)
+        """For each feature, the first feature whose centroid is in the very same place. They are consecutive."""
+        is_first = np.append(True, np.diff(self.positions, axis=0).any(axis=1))
+        return np.flatnonzero(is_first)[np.cumsum(is_first) - 1]
 
     def by_row(self, rows: int) -> np.ndarray:
         """The place of each of the layer's rows, or -1."""

@@ -40,11 +40,18 @@ def nearest(places: Places, neighbours: int) -> Graph:
             f"each. Set NEIGHBOURS to {max(count - 1, 1):,} or fewer."
         )
     _check_size(count * neighbours, f"A graph of {neighbours:,} nearest neighbours", "Lower NEIGHBOURS.")
+    sizes = np.bincount(places.spots)
+    _check_stacks(sizes, float(sizes @ sizes))
     found = _tree(places.positions).query(places.positions, neighbours + 1, workers=-1)[1]
-    if (places.spots != np.arange(count)).any():
+    if sizes.max() > 1:
         return _with_whole_spots(places.spots, found)
     targets = np.sort(found[:, 1:], axis=1).astype(np.int32).ravel()
     return Graph(np.arange(count + 1) * neighbours, targets, np.ones(len(targets)))
+
+
+def _check_stacks(sizes: np.ndarray, links: float) -> None:
+    what = f"As many as {sizes.max():,} features are in one place, and all are each other's neighbours. The graph"
+    _check_size(links, what, "Aggregate the features in each place, or give them their true locations.")
 
 
 def _with_whole_spots(spots: np.ndarray, found: np.ndarray) -> Graph:
@@ -53,14 +60,9 @@ def _with_whole_spots(spots: np.ndarray, found: np.ndarray) -> Graph:
     reached = np.sort(spots[found], axis=1)
     sources, columns = np.nonzero(np.diff(reached, axis=1, prepend=-1))
     reached = reached[sources, columns]
-    _check_size(
-        float(sizes[reached].sum()),
-        f"As many as {sizes.max():,} features are in one place, and all are each other's neighbours. The graph",
-        "Aggregate the features in each place, or give them their true locations.",
-    )
-    members, firsts = np.argsort(spots, kind="stable"), np.cumsum(sizes) - sizes
+    _check_stacks(sizes, float(sizes[reached].sum()))
     log.info(f"{(sizes[spots] > 1).sum():,} features share a place with others. Those in one place are linked alike.")
-    return Graph.from_links(count, np.repeat(sources, sizes[reached]), members[ranges(firsts[reached], sizes[reached])])
+    return Graph.from_links(count, np.repeat(sources, sizes[reached]), ranges(reached, sizes[reached]))
 
 
 def least_distance(places: Places) -> float:

@@ -129,7 +129,7 @@ def _lacks_nodes_at_crossings(features: Features, pieces: Pieces, network: Stree
     In a noded layer of suburbs or motorways, bridges can outnumber crossroads. They don't outnumber all the junctions
     at common vertices, and OpenStreetMap and Overture are noded in any case.
     """
-    crossroads = (network.streets >= 4).sum()
+    crossroads = int((network.streets >= 4).sum())
     if pieces.crossings > max(crossroads, pieces.drawn_junctions):
         return True
     return pieces.crossings > max(5 * crossroads, pieces.drawn_junctions / 5, 5) and highway_classes(features) is None
