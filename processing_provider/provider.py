@@ -10,6 +10,7 @@ from . import chains
 from .tool import ICON
 from .tools.applymodel import ApplyModel
 from .tools.buildgraph import BuildGraph
+from .tools.change import Change
 from .tools.chooseclasses import ChooseClasses
 from .tools.classify import Classify
 from .tools.cluster import Cluster
@@ -23,6 +24,7 @@ from .tools.prepare import Prepare
 from .tools.profile import Profile
 from .tools.searchdesigns import SearchDesigns
 from .tools.setup import Setup
+from .tools.similar import Similar
 from .tools.spatiallag import SpatialLag
 from .tools.streetgraph import StreetGraph
 from .tools.streetmetrics import StreetMetrics
@@ -40,11 +42,13 @@ TOOLS = (
     SearchDesigns,
     Evaluate,
     Profile,
+    Change,
     TrainStreets,
     EmbedStreets,
     StreetMetrics,
     Districts,
     Cluster,
+    Similar,
     Predict,
     ApplyModel,
     Setup,

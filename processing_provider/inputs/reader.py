@@ -90,5 +90,5 @@ class Reader:
         features = source.read(
             self._request.monitor, numbers=fields, text=text, codes=self._request.options(NumberOptions), keep=keep
         )
-        self.check_copies(source)
+        self.check_copies(source, ["OUTPUT"] if source is self._request.source else [])
         return features
