@@ -14,6 +14,7 @@ from qgis.core import (
 
 from ...algorithms.runtime.feedback import InputError
 from ..source import Source
+from .request import layer_of
 
 
 class Examples:
@@ -31,7 +32,7 @@ class Examples:
         if ticked and by_selection:
             whole = self.parameters[self.parameter] = QgsProcessingFeatureSourceDefinition(value)
             whole.selectedFeaturesOnly = False
-        layer = tool.parameterAsVectorLayer(self.parameters, self.parameter, context)
+        layer = layer_of(value, context)
         self._selected = set(layer.selectedFeatureIds() if layer else ()) if by_selection else None
         self._context = tool.createExpressionContext(parameters, context)
         if layer:

@@ -25,6 +25,16 @@ from ..source import Source
 from ..values import is_null
 
 
+def layer_of(value: Any, context: QgsProcessingContext) -> QgsVectorLayer | None:
+    """The whole layer behind a parameter's value, whatever selection or limit that asks for."""
+    layer = value.source if isinstance(value, QgsProcessingFeatureSourceDefinition) else value
+    if isinstance(layer, QgsProperty):
+        layer = layer.value(context.expressionContext())[0]
+    if isinstance(layer, QgsVectorLayer):
+        return layer
+    return QgsProcessingUtils.mapLayerFromString(str(layer), context, True, QgsProcessingUtils.LayerHint.Vector)
+
+
 def close_inputs(parameters: dict[str, Any], context: QgsProcessingContext) -> None:
     """Close the files that QGIS opened for a run which has failed. They would stay open as long as its context."""
     store = context.temporaryLayerStore()
@@ -96,12 +106,7 @@ class Request:
         source = QgsProcessingUtils.variantToSource(value, context)
         if source is None:
             raise InputError(f"A layer given as {name} can't be opened. Check that it exists and is a vector layer.")
-        layer = value.source if isinstance(value, QgsProcessingFeatureSourceDefinition) else value
-        if isinstance(layer, QgsProperty):
-            layer = layer.value(context.expressionContext())[0]
-        if not isinstance(layer, QgsVectorLayer):
-            hint = QgsProcessingUtils.LayerHint.Vector
-            layer = QgsProcessingUtils.mapLayerFromString(str(layer), context, True, hint)
+        layer = layer_of(value, context)
         if layer is not None:
             self._addresses += addresses_of(layer)
         self.provenance[name] = Provenance() if layer is None else Provenance.of(layer)

@@ -12,7 +12,7 @@ from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
 from ..inputs.legends import legend_of
 from ..inputs.reader import Reader
-from ..inputs.request import Request
+from ..inputs.request import Request, layer_of
 from ..outputs.naming import NamingOptions
 from ..source import Source
 from ..tool import Tool
@@ -80,7 +80,7 @@ class Change(Tool):
     def prepareAlgorithm(
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> bool:
-        self._styles = [legend_of(self.parameterAsVectorLayer(parameters, n, context)) for n in ("BEFORE", "INPUT")]
+        self._styles = [legend_of(layer_of(parameters.get(name), context)) for name in ("BEFORE", "INPUT")]
         return super().prepareAlgorithm(parameters, context, feedback)
 
     def arguments(self, request: Request, reader: Reader) -> dict[str, Any]:
