@@ -12,7 +12,7 @@ def lag(weights: sparse.csr_array, values: np.ndarray, statistic: str = "Mean") 
     Missing values are left out, and the result is NaN where no neighbour with any weight is left.
     """
     if statistic in ("Minimum", "Maximum"):
-        return _extreme(weights, values, np.fmin if statistic == "Minimum" else np.fmax)
+        return _extreme(weights > 0, values, np.fmin if statistic == "Minimum" else np.fmax)
     missing = np.isnan(values)
     if missing.any():
         values, known = np.where(missing, 0, values), (~missing).astype(values.dtype)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
@@ -25,21 +27,26 @@ def higher_order(graph: Graph, order: int, *, lower_orders: bool) -> Graph:
     return Graph.from_scipy(seen if lower_orders else ring)
 
 
+def weighted(graph: Graph, places: Places, weights: str) -> Graph:
+    """The same links, with the `weights` that the user chose."""
+    if weights == "Edges":
+        return graph
+    if weights == "Inverse distance":
+        return replace(graph, weights=_inverse_distances(graph, places))
+    if (graph.weights != 1).any():
+        log.info("Every link counts alike. To use your edges' own weights, set WEIGHTS to Edges.")
+    return graph.unweighted()
+
+
 def weights_matrix(graph: Graph, places: Places, options: WeightOptions) -> sparse.csr_array:
     """A row of weights for each area. An area has a weight of its own if it links to itself, or on request."""
-    own_weights = np.ones(len(graph))
+    matrix, own_weights = weighted(graph, places, options.weights).to_scipy(), np.ones(len(graph))
     if options.weights == "Edges":
-        matrix = graph.to_scipy()
         own_weights = np.where(graph.diagonal > 0, graph.diagonal, 1)
-    elif options.weights == "Binary":
-        if (graph.weights != 1).any():
-            log.info("Every link counts alike. To use your edges' own weights, set WEIGHTS to Edges.")
-        matrix = graph.unweighted().to_scipy()
-    else:
-        matrix = graph.to_scipy(_inverse_distances(graph, places))
-        own_weights = np.where(graph.degrees > 0, matrix.max(axis=1).toarray().ravel(), 1)  # as its nearest neighbour
-    counts_itself = (graph.diagonal > 0) | options.include_self
-    return matrix + sparse.diags_array(own_weights * counts_itself, format="csr")
+    elif options.weights == "Inverse distance":  # as much as its nearest neighbour
+        own_weights = np.where(graph.degrees > 0, matrix.max(axis=1).toarray().ravel(), 1)
+    own_weights *= (graph.diagonal > 0) | options.include_self
+    return matrix + sparse.diags_array(own_weights, format="csr") if own_weights.any() else matrix
 
 
 def _inverse_distances(graph: Graph, places: Places) -> np.ndarray:

@@ -35,8 +35,8 @@ class ExportWeights(Tool):
 
     def _settings(self) -> dict[str, tuple[Setting, Any]]:
         """Areas and streets each have a TOLERANCE, and here one parameter serves both."""
-        settings = JoiningOptions.settings() | super()._settings()
-        tolerance, blank = settings["TOLERANCE"]
+        settings = super()._settings() | JoiningOptions.settings()
+        tolerance, blank = GraphOptions.settings()["TOLERANCE"]
         help = f"{tolerance.help} In a street graph it is the gap across which lines join, and blank is 0.05 m."
         return settings | {"TOLERANCE": (dataclasses.replace(tolerance, help=help), blank)}
 
