@@ -20,6 +20,7 @@ from ..tables.categories import Classes, with_text
 from ..tables.data import Categories, Columns, Features, Figure, Grades, Result, Table, spread
 from ..tables.fieldlists import match, require
 from ..tables.palettes import DIVERGING
+from ..tables.variables import require_values
 
 GAP_STYLE = Grades(
     ["gap_z"],
@@ -108,6 +109,7 @@ def profile(
 
     inputs, legends = model_legends(model, class_field, classes.names) if model else ([], [])
     variables = [name for name in features.numbers if name != population]
+    require_values(features.matrix(variables, rows), variables, features.name)
     main = [name for name in variables if match(name, inputs)] or variables
     if absent := [name for name in inputs if not match(name, variables)]:
         log.warning(f"The layer lacks {len(absent):,} of the model's variables, so they aren't in the profiles.")

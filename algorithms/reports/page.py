@@ -77,7 +77,7 @@ def _cell(value: Any) -> Cell:
 
 def _is_wording(cell: Cell) -> bool:
     """Whether a cell's column is set to the left, as words and bars are, and not to the right, as figures are."""
-    return cell.bar is not None or (isinstance(cell.text, str) and cell.text[:1].isalpha())
+    return cell.bar is not None or bool(cell.chip) or (isinstance(cell.text, str) and cell.text[:1].isalpha())
 
 
 class Page:
