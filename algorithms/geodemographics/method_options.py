@@ -5,9 +5,10 @@ QGIS's own process imports this, so it stays outside `methods`, whose modules ne
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from ..runtime.feedback import InputError
 from ..runtime.options import Options, setting
 
 METHODS = {
@@ -29,39 +30,126 @@ def blank(kind: type, label: str, help: str, least: float, most: float) -> Any:
 
 
 @dataclass(frozen=True)
+class PublishedDesign:
+    """The layers of the paper's NAGAE. The defaults are its design d1."""
+
+    first_width: int = 60
+    width: int = 60
+    gat_layers: int = 2
+    heads: int = 2
+    dropout: float = 0.0
+    last_layers: int = 1
+    decoder_layers: int = 1
+
+
+PUBLISHED = {"d1": PublishedDesign(), "d2": PublishedDesign(dropout=0.5, last_layers=2)}
+PUBLISHED_ONLY = ("first_width", "gat_layers", "heads", "dropout", "last_layers", "decoder_layers")
+"""The layer settings that the Likeness design doesn't have."""
+
+
+@dataclass(frozen=True)
 class NagaeOptions(Options):
     design: str = setting(
-        "d1",
+        "Auto",
         "NAGAE: design",
-        "The paper's d1, or d2, which has a second last layer and attention dropout of 0.5.",
-        choices=("d1", "d2"),
-    )
-    schedule: str = setting(
-        "Short",
-        "NAGAE: schedule",
-        "Short takes seconds and holds on layers of any size. Paper is the published recipe, which takes minutes and "
-        "can lose its spatial effect on layers much smaller than London.",
-        choices=("Short", "Paper"),
+        "Likeness learns which neighbours resemble an area, and smooths across those only. d1 and d2 are the networks "
+        "of De Sabbata and Liu (2023), which smooth across all neighbours much alike. Auto is Likeness, or d1 if you "
+        "choose the Paper schedule or fill in a setting that only d1 and d2 have.",
+        choices=("Auto", "Likeness", *PUBLISHED),
     )
     rounds: int | None = blank(
         int,
-        "Averaging: rounds of smoothing",
-        "How many times each area is blended with its neighbours. More rounds give larger patches. Blank is 2.",
+        "NAGAE, Averaging: rounds of smoothing",
+        "How many times each area is blended with its neighbours. More rounds give larger patches. Blank is 10 for "
+        "the Likeness design and 2 for Averaging.",
         1,
         100,
     )
-    first_width: int = setting(60, "NAGAE: first layer's width", "The paper tried 60 and 167.", least=2, most=1024)
-    width: int = setting(60, "NAGAE: embedding size", "The width of every later layer.", least=2, most=512)
-    gat_layers: int = setting(2, "NAGAE: attention layers", "Each looks one neighbour further.", least=1, most=12)
-    heads: int = setting(2, "NAGAE: attention heads", "The paper tried 2, 4 and 8.", least=1, most=16)
-    dropout: float | None = blank(float, "NAGAE: attention dropout", "Blank follows the design.", 0, 0.9)
-    last_layers: int | None = blank(int, "NAGAE: layers after attention", "Blank follows the design.", 1, 5)
-    decoder_layers: int = setting(1, "NAGAE: decoder layers", "The paper tried 1 to 3.", least=1, most=4)
-    batch_size: int | None = blank(int, "NAGAE: batch size", "Blank is 512 areas, or the paper's 1,024.", 16, 65536)
-    epochs: int = setting(5000, "NAGAE: most epochs", "For the Paper schedule.", least=1, most=10**6)
-    patience: int = setting(
-        300, "NAGAE: patience", "The Paper schedule stops after so many epochs with no gain.", least=1
+    width: int | None = blank(
+        int,
+        "NAGAE: embedding size",
+        "The number of emb_ fields. For Likeness, blank is half the number of variables, and at most 32. For d1 and "
+        "d2 it is the width of every layer after the first, and blank is 60.",
+        2,
+        512,
     )
+    batch_size: int | None = blank(
+        int,
+        "NAGAE: batch size",
+        "The number of areas in a step of training. Blank is 384 for Likeness, 512 for the Short schedule of d1 and "
+        "d2, and 1,024 for the Paper schedule.",
+        16,
+        65536,
+    )
+    schedule: str = setting(
+        "Short",
+        "NAGAE d1, d2: schedule",
+        "Paper trains as the paper did, which takes minutes, and can lose its spatial effect on layers much smaller "
+        "than London. Short departs from the paper: it starts from the principal components, takes 100 steps on "
+        "batches of a fixed make-up, and measures distances between the decoder's outputs. Its classes are close to "
+        "those of Averaging.",
+        choices=("Short", "Paper"),
+    )
+    first_width: int | None = blank(
+        int, "NAGAE d1, d2: first layer's width", "Blank is 60. The paper also tried 167.", 2, 1024
+    )
+    gat_layers: int | None = blank(
+        int, "NAGAE d1, d2: attention layers", "Each layer looks one neighbour further. Blank is 2.", 1, 12
+    )
+    heads: int | None = blank(
+        int,
+        "NAGAE d1, d2: attention heads",
+        "Each head weighs the neighbours in its own way. Blank is 2. The paper also tried 4 and 8.",
+        1,
+        16,
+    )
+    dropout: float | None = blank(
+        float,
+        "NAGAE d1, d2: attention dropout",
+        "The share of links that are left out at random in training. Blank is 0 for d1 and 0.5 for d2.",
+        0,
+        0.9,
+    )
+    last_layers: int | None = blank(
+        int, "NAGAE d1, d2: layers after attention", "Blank is 1 for d1 and 2 for d2.", 1, 5
+    )
+    decoder_layers: int | None = blank(
+        int,
+        "NAGAE d1, d2: decoder layers",
+        "The decoder rebuilds the variables from the embedding. Blank is 1. The paper tried up to 3.",
+        1,
+        4,
+    )
+    epochs: int = setting(
+        5000,
+        "NAGAE d1, d2: most epochs",
+        "The Paper schedule stops after this many passes over the layer.",
+        least=1,
+        most=10**6,
+    )
+    patience: int = setting(
+        300,
+        "NAGAE d1, d2: patience",
+        "The Paper schedule stops early when this many epochs have brought no gain.",
+        least=1,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.design, self.schedule) == ("Likeness", "Paper"):
+            raise InputError("The Paper schedule trains the paper's designs. Set DESIGN to d1 or d2, or to Auto.")
+
+    @property
+    def design_in_use(self) -> str:
+        if self.design != "Auto":
+            return self.design
+        published = self.schedule == "Paper" or any(getattr(self, name) is not None for name in PUBLISHED_ONLY)
+        return "d1" if published else "Likeness"
+
+    def published(self) -> PublishedDesign:
+        """The layers of d1 or d2, as changed by the settings that aren't blank."""
+        given = {name: getattr(self, name) for name in (*PUBLISHED_ONLY, "width")}
+        return replace(PUBLISHED[self.design_in_use], **{name: v for name, v in given.items() if v is not None})
 
 
 @dataclass(frozen=True)
@@ -94,3 +182,28 @@ class RivalOptions(Options):
     )
     walk_p: float = setting(1.0, "Random walks: p", "Above 1, a walk seldom turns back.", least=0.05, most=20)
     walk_q: float = setting(1.0, "Random walks: q", "Above 1, a walk stays close to home.", least=0.05, most=20)
+
+
+METHOD_SETTINGS = (*NagaeOptions.settings(), *RivalOptions.settings(), "STEPS", "LEARNING_RATE")
+"""The settings that only some methods read."""
+
+
+def settings_read(method: str, nagae: NagaeOptions, rivals: RivalOptions) -> set[str]:
+    """Those of `METHOD_SETTINGS` that have an effect on this method, as its other settings stand."""
+    training, walks = {"STEPS", "LEARNING_RATE"}, {"WALK_LENGTH", "WALK_P", "WALK_Q"}
+    if method == "NAGAE":
+        shared = training | {"DESIGN", "WIDTH", "BATCH_SIZE"}
+        if nagae.design_in_use == "Likeness":
+            return shared | {"ROUNDS"}
+        stopping = {"EPOCHS", "PATIENCE"} if nagae.schedule == "Paper" else set()
+        return shared | stopping | {"SCHEDULE", *map(str.upper, PUBLISHED_ONLY)}
+    return {
+        "k-means": {"COMPONENTS"},
+        "Averaging": {"ROUNDS"},
+        "SFCM": {"COMPONENTS", "SFCM_FORM", "FUZZINESS", "ALPHA" if rivals.sfcm_form == "geocmeans" else "BETA"},
+        "GraphSAGE": training | walks | {"AGGREGATION"},
+        "GraphSAGE+CorrNet": training | walks | {"AGGREGATION"},
+        "GCN+CorrNet": training,
+        "Node2Vec": training | walks,
+        "Attri2Vec": training | walks,
+    }[method]

@@ -32,6 +32,7 @@ class Block:
     areas: Tensor
     size: int
     edge_index: Tensor
+    weights: Tensor
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ class Links:
             areas = np.concatenate([own, np.setdiff1d(graph.targets[links], own)])
             place[areas] = np.arange(len(areas))
             edge_index = place[np.stack([graph.targets[links], graph.sources[links]])]
-            blocks.append(Block(tensor(areas, device), len(own), tensor(edge_index, device)))
+            weights = tensor(graph.weights[links], device)
+            blocks.append(Block(tensor(areas, device), len(own), tensor(edge_index, device), weights))
         return cls(blocks)
 
     def __call__(self, layer: MessagePassing, values: Tensor) -> Tensor:

@@ -46,4 +46,5 @@ class Method(Protocol):
 
 def method_for(options: MethodOptions) -> Method:
     check_device(options.learning)
-    return cast(Method, importlib.import_module(f".{METHODS[options.method]}", __name__))
+    likeness = (options.method, options.nagae.design_in_use) == ("NAGAE", "Likeness")
+    return cast(Method, importlib.import_module(".likeness" if likeness else f".{METHODS[options.method]}", __name__))

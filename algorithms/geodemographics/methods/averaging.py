@@ -20,7 +20,7 @@ def with_self(graph: Graph) -> sparse.csr_array:
 
     So the unit of the weights makes no difference, be they people or thousands of people.
     """
-    degrees = graph.degrees
+    degrees = graph.to_scipy(graph.weights > 0).sum(axis=1)
     return sparse.diags_array(degrees / (degrees + 1)) @ graph.normalised() + sparse.diags_array(1 / (degrees + 1))
 
 

@@ -1,4 +1,4 @@
-"""NAGAE: the node-attribute graph autoencoder of De Sabbata & Liu (2023).
+"""NAGAE, the node-attribute graph autoencoder, in the designs d1 and d2 of De Sabbata & Liu (2023).
 
 What makes it spatial is that it trains on nearly lone areas, and meets their neighbours only when it embeds the
 whole graph. The paper's sampler does that by chance, on a layer of London's size; the short schedule does it by design.
@@ -23,7 +23,7 @@ from ...learning.layers import Links
 from ...learning.loop import Schedule, train
 from ...learning.weights import restore, weights_of
 from ...runtime.limits import require_memory
-from ..method_options import NagaeOptions
+from ..method_options import PublishedDesign
 from ..options import MethodOptions
 from . import Fitted, State, View
 
@@ -52,17 +52,16 @@ class Nagae(nn.Module):
     a_ij = softmax_j LeakyReLU(u · W x_i + v · W x_j).
     """
 
-    def __init__(self, variables: int, options: NagaeOptions) -> None:
+    def __init__(self, variables: int, options: PublishedDesign) -> None:
         super().__init__()
-        second, width, heads = options.design == "d2", options.width, options.heads
-        dropout = 0.5 * second if options.dropout is None else options.dropout
+        width, heads = options.width, options.heads
         inputs = [options.first_width] + [width * heads] * (options.gat_layers - 1)
         self.first = _dense([variables, options.first_width])
         self.attend = nn.ModuleList(
-            GATConv(size, width, heads, concat=depth < len(inputs), negative_slope=SLOPE, dropout=dropout)
+            GATConv(size, width, heads, concat=depth < len(inputs), negative_slope=SLOPE, dropout=options.dropout)
             for depth, size in enumerate(inputs, 1)
         )
-        self.last = _dense([width] * (1 + (options.last_layers or 1 + second)))
+        self.last = _dense([width] * (1 + options.last_layers))
         if len(self.last) > 2:  # d1 ends Linear, LeakyReLU; d2 ends Linear, LeakyReLU, Linear
             del self.last[-1]
         self.norm = nn.BatchNorm1d(width)
@@ -185,26 +184,27 @@ def _adamw(network: Nagae, short: bool, parameters: list[Tensor], lr: float, wei
     return torch.optim.AdamW(groups, lr, weight_decay=weight_decay, fused=True)
 
 
-def _work(variables: int, options: NagaeOptions) -> float:
+def _work(variables: int, options: PublishedDesign) -> float:
     """About the multiply-adds in passing one area through."""
     return 2.0 * variables * options.width + options.gat_layers * (options.heads * options.width) ** 2
 
 
-def _check_size(areas: int, graph: Graph, options: NagaeOptions) -> None:
+def _check_size(areas: int, graph: Graph, options: PublishedDesign) -> None:
     size = 16.0 * (options.heads * areas * options.width + len(graph.targets)) + 16 * _work(1, options)
     require_memory(size, "This NAGAE design", "Use fewer HEADS, a smaller WIDTH or a sparser graph.")
 
 
 def fit(scaled: np.ndarray, graph: Graph, classes: int, options: MethodOptions) -> Fitted:
-    design, short = options.nagae, options.nagae.schedule == "Short" or not len(graph.targets)
-    size = design.batch_size or (SHORT_BATCH if short else PAPER_BATCH)
+    settings, design = options.nagae, options.nagae.published()
+    short = settings.schedule == "Short" or not len(graph.targets)
+    size = settings.batch_size or (SHORT_BATCH if short else PAPER_BATCH)
     _check_size(max(len(graph), size * design.gat_layers), graph, design)
     if short:
         schedule = Schedule.of(options.steps or SHORT_STEPS, 10, options.learning_rate or SHORT_RATE)
     else:
         rate, steps = options.learning_rate or PAPER_RATE, -(-len(graph) // size)
-        total = min(design.epochs * steps, options.steps) if options.steps else design.epochs * steps
-        schedule = Schedule.of(total, -(-total // steps), rate, cycle=False, patience=design.patience)
+        total = min(settings.epochs * steps, options.steps) if options.steps else settings.epochs * steps
+        schedule = Schedule.of(total, -(-total // steps), rate, cycle=False, patience=settings.patience)
 
     def learn(device: torch.device) -> Fitted:
         rng, values = np.random.default_rng(options.learning.seed), tensor(scaled, device)
@@ -226,14 +226,14 @@ def fit(scaled: np.ndarray, graph: Graph, classes: int, options: MethodOptions) 
 
 
 def apply(state: State, scaled: np.ndarray, graph: Graph, options: MethodOptions) -> View:
-    design = options.nagae
+    design = options.nagae.published()
 
     def embed(device: torch.device) -> View:
         network = restore(lambda: Nagae(scaled.shape[1], design), state, device)
         _check_size(len(graph), graph, design)
         codes = network.encode(tensor(scaled, device), Links.of(graph, device))
         embedding = codes.cpu().numpy()
-        if design.schedule == "Paper":
+        if options.nagae.schedule == "Paper":
             return View(embedding, embedding)
         # BatchNorm weighs every axis alike, noise and all. Distances between the decoder's outputs don't, and are
         # those between its inputs under the triangular factor of its weights.
