@@ -15,7 +15,7 @@ from ..tables.data import Features, Figure, Shapes, Table
 from .contiguity import contiguity
 from .edges import ids_of, own_links
 from .graph import Graph
-from .options import ID, Edges, GraphOptions
+from .options import ID, Edges, Format1GraphOptions, GraphOptions
 from .places import Places
 from .proximity import band, delaunay, least_distance, nearest
 
@@ -89,7 +89,7 @@ def _from_geometry(places: Places, options: GraphOptions) -> Graph:
             return band(places, options.distance)
         log.warning(f"DISTANCE has no effect on the {kind} graph. Set GRAPH to Distance to use it.")
     if kind == "KNN":
-        return nearest(places, options.neighbours)
+        return nearest(places, options.neighbours, split_stacks=isinstance(options, Format1GraphOptions))
     if kind == "Delaunay":
         return delaunay(places)
     if not places.are_polygons:

@@ -26,11 +26,12 @@ def _tree(points: np.ndarray) -> KDTree:
     return KDTree(points, leafsize=16, balanced_tree=False)
 
 
-def nearest(places: Places, neighbours: int) -> Graph:
+def nearest(places: Places, neighbours: int, *, split_stacks: bool = False) -> Graph:
     """Link each feature to its nearest others.
 
     Nothing but their values or their rows could choose between features in one place. So they are all each other's
     neighbours, and a feature that takes one of them takes them all, even if that makes more than `neighbours`.
+    With `split_stacks`, it takes exactly that many.
     """
     count = len(places)
     places.ground.require_metres("KNN")
@@ -40,12 +41,14 @@ def nearest(places: Places, neighbours: int) -> Graph:
             f"each. Set NEIGHBOURS to {max(count - 1, 1):,} or fewer."
         )
     _check_size(count * neighbours, f"A graph of {neighbours:,} nearest neighbours", "Lower NEIGHBOURS.")
-    sizes = np.bincount(places.spots)
+    sizes = np.bincount(np.arange(count) if split_stacks else places.spots)
     _check_stacks(sizes, float(sizes @ sizes))
     found = _tree(places.positions).query(places.positions, neighbours + 1, workers=-1)[1]
     if sizes.max() > 1:
         return _with_whole_spots(places.spots, found)
-    targets = np.sort(found[:, 1:], axis=1).astype(np.int32).ravel()
+    itself = found == np.arange(count)[:, None]
+    itself[~itself.any(axis=1), -1] = True  # in a split stack, a feature may not find itself
+    targets = np.sort(found[~itself].reshape(count, neighbours), axis=1).astype(np.int32).ravel()
     return Graph(np.arange(count + 1) * neighbours, targets, np.ones(len(targets)))
 
 

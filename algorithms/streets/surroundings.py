@@ -9,8 +9,9 @@ import shapely
 from scipy import spatial
 
 from ..graphs.ground import Ground, location_order
+from ..graphs.overlay import on_ground
 from ..graphs.pieces import first_equal
-from ..graphs.places import geometries_of, reprojected
+from ..graphs.places import geometries_of
 from ..runtime.feedback import InputError
 from ..tables.data import Features
 from .network import StreetNetwork
@@ -28,10 +29,9 @@ def in_crs_of(ground: Ground, features: Features) -> np.ndarray:
     """A layer's geometries in the CRS of `ground`, unwrapped as it is. Raises if the layer's own CRS can't be right."""
     geometries = geometries_of(features)
     located = geometries[shapely.is_geometry(geometries)]
-    corners = shapely.bounds(located).reshape(-1, 2)
-    own_ground = Ground(features, located, corners)
+    own_ground = Ground(features, located, shapely.bounds(located).reshape(-1, 2))
     own_ground.positions(own_ground.middle[None])  # refuses coordinates that are nowhere on Earth
-    return shapely.transform(geometries, lambda xy: ground.unwrap(reprojected(xy, features, ground)))
+    return on_ground(features, ground)
 
 
 def in_location_order(centres: np.ndarray, *ties: np.ndarray) -> np.ndarray:

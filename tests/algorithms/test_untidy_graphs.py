@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spatial_gnn import algorithms as sg
-from spatial_gnn.algorithms.graphs.options import ID, Edges
+from spatial_gnn.algorithms.graphs.options import ID, Edges, Format1GraphOptions
 from spatial_gnn.algorithms.graphs.places import Places
 from spatial_gnn.algorithms.runtime import limits
 
@@ -69,6 +69,12 @@ def test_flats_at_one_address_take_the_mean_of_the_others():
     flats = shapely.points(np.repeat([[0, 0], [900, 0], [0, 700]], 40, axis=0) + ORIGIN)
     expected = (prices.sum(axis=1, keepdims=True) - prices) / 39
     assert lags(sg.layer(flats, UTM, numbers={"v": prices.ravel()})) == pytest.approx(expected.ravel())
+
+
+def test_a_format_1_graph_still_takes_exactly_its_neighbours():
+    flats = sg.layer(shapely.points(np.repeat([[0, 0], [900, 0]], 20, axis=0) + ORIGIN), UTM)
+    graph = sg.graph_of(flats, Format1GraphOptions())
+    assert set(graph.degrees) == {8} and (graph.sources // 20 == graph.targets // 20).all()
 
 
 def test_a_stack_too_large_to_link_is_refused(monkeypatch):
