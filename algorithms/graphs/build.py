@@ -12,10 +12,11 @@ from ..runtime.feedback import InputError, log
 from ..runtime.limits import require_memory
 from ..tables.arrays import shapes_of
 from ..tables.data import Features, Figure, Shapes, Table
+from . import format1
 from .contiguity import contiguity
 from .edges import ids_of, own_links
 from .graph import Graph
-from .options import ID, Edges, Format1GraphOptions, GraphOptions
+from .options import ID, Edges, GraphOptions
 from .places import Places
 from .proximity import band, delaunay, least_distance, nearest
 
@@ -82,6 +83,9 @@ def _combined(own: Graph, built: Graph) -> Graph:
 
 
 def _from_geometry(places: Places, options: GraphOptions) -> Graph:
+    is_format_1 = isinstance(options, format1.Format1GraphOptions)
+    if is_format_1 and options.graph == "Distance":
+        return format1.band(places, options.distance)
     options = resolved(places, options)
     kind = options.graph
     if options.distance is not None:
@@ -89,7 +93,7 @@ def _from_geometry(places: Places, options: GraphOptions) -> Graph:
             return band(places, options.distance)
         log.warning(f"DISTANCE has no effect on the {kind} graph. Set GRAPH to Distance to use it.")
     if kind == "KNN":
-        return nearest(places, options.neighbours, split_stacks=isinstance(options, Format1GraphOptions))
+        return (format1.nearest if is_format_1 else nearest)(places, options.neighbours)
     if kind == "Delaunay":
         return delaunay(places)
     if not places.are_polygons:

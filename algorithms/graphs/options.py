@@ -65,13 +65,6 @@ class GraphOptions(Options):
     )
 
 
-class Format1GraphOptions(GraphOptions):
-    """The graph of a format 1 model on its own training layer, where it must give the results that it first gave.
-
-    Its KNN takes exactly NEIGHBOURS, and so chooses between features in one place by their order.
-    """
-
-
 @dataclass(frozen=True)
 class Edges:
     """The user's own links: a table with the text fields `source` and `target`, or lines.

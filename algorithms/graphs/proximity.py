@@ -26,13 +26,23 @@ def _tree(points: np.ndarray) -> KDTree:
     return KDTree(points, leafsize=16, balanced_tree=False)
 
 
-def nearest(places: Places, neighbours: int, *, split_stacks: bool = False) -> Graph:
+def nearest(places: Places, neighbours: int) -> Graph:
     """Link each feature to its nearest others.
 
     Nothing but their values or their rows could choose between features in one place. So they are all each other's
     neighbours, and a feature that takes one of them takes them all, even if that makes more than `neighbours`.
-    With `split_stacks`, it takes exactly that many.
     """
+    sizes = np.bincount(places.spots)
+    _check_stacks(sizes, float(sizes @ sizes))
+    found = nearest_few(places, neighbours)
+    if sizes.max() > 1:
+        return _with_whole_spots(places.spots, found)
+    targets = np.sort(found[:, 1:], axis=1).astype(np.int32).ravel()
+    return Graph(np.arange(len(places) + 1) * neighbours, targets, np.ones(len(targets)))
+
+
+def nearest_few(places: Places, neighbours: int) -> np.ndarray:
+    """A row for each feature: the `neighbours` + 1 features that are nearest to its centroid, nearest first."""
     count = len(places)
     places.ground.require_metres("KNN")
     if neighbours >= count:
@@ -41,15 +51,7 @@ def nearest(places: Places, neighbours: int, *, split_stacks: bool = False) -> G
             f"each. Set NEIGHBOURS to {max(count - 1, 1):,} or fewer."
         )
     _check_size(count * neighbours, f"A graph of {neighbours:,} nearest neighbours", "Lower NEIGHBOURS.")
-    sizes = np.bincount(np.arange(count) if split_stacks else places.spots)
-    _check_stacks(sizes, float(sizes @ sizes))
-    found = _tree(places.positions).query(places.positions, neighbours + 1, workers=-1)[1]
-    if sizes.max() > 1:
-        return _with_whole_spots(places.spots, found)
-    itself = found == np.arange(count)[:, None]
-    itself[~itself.any(axis=1), -1] = True  # in a split stack, a feature may not find itself
-    targets = np.sort(found[~itself].reshape(count, neighbours), axis=1).astype(np.int32).ravel()
-    return Graph(np.arange(count + 1) * neighbours, targets, np.ones(len(targets)))
+    return _tree(places.positions).query(places.positions, neighbours + 1, workers=-1)[1]
 
 
 def _check_stacks(sizes: np.ndarray, links: float) -> None:
@@ -71,11 +73,11 @@ def _with_whole_spots(spots: np.ndarray, found: np.ndarray) -> Graph:
 def least_distance(places: Places) -> float:
     """The smallest distance band, in metres, that leaves no feature without a neighbour."""
     places.ground.require_metres("a distance band")
-    metres = float(places.ground.metres(_nearest_distances(places.positions).max()))
+    metres = float(places.ground.metres(nearest_distances(places.positions).max()))
     if (on_map := _grid_coordinates(places, metres)) is not None:
         # Enough to link every pair of cells that are as close on the map as the most distant neighbours are.
-        spacing = float(_nearest_distances(on_map).max())
-        first, second = places.positions[_pairs_within(on_map, spacing + SAME_METRES, spacing).T]
+        spacing = float(nearest_distances(on_map).max())
+        first, second = places.positions[pairs_within(on_map, spacing + SAME_METRES, spacing).T]
         metres = min(spacing, float(places.ground.metres(np.linalg.norm(first - second, axis=1).max())))
     log.info(f"The smallest distance that leaves no island is {metres:,.2f} m.")
     return metres
@@ -88,18 +90,19 @@ def band(places: Places, metres: float) -> Graph:
     link them all.
     """
     places.ground.require_metres("a distance band")
-    pairs = _pairs_within(places.positions, places.ground.chord(metres) * (1 + 1e-9) + 1e-6, metres)
+    pairs = pairs_within(places.positions, places.ground.chord(metres) * (1 + 1e-9) + 1e-6, metres)
     if (on_map := _grid_coordinates(places, metres)) is not None:
-        pairs = np.concatenate([pairs, _pairs_within(on_map, metres + SAME_METRES, metres)])
+        pairs = np.concatenate([pairs, pairs_within(on_map, metres + SAME_METRES, metres)])
     return Graph.from_links(len(places), pairs[:, 0], pairs[:, 1], both_ways=True)
 
 
-def _nearest_distances(points: np.ndarray, step: int = 1) -> np.ndarray:
+def nearest_distances(points: np.ndarray, step: int = 1) -> np.ndarray:
     """How far every `step`th point is from the nearest other one."""
     return _tree(points).query(points[::step], 2, workers=-1)[0][:, 1]
 
 
-def _pairs_within(points: np.ndarray, reach: float, metres: float) -> np.ndarray:
+def pairs_within(points: np.ndarray, reach: float, metres: float) -> np.ndarray:
+    """Each pair of points within `reach`, provided that a band of so many `metres` fits in memory."""
     tree, step = _tree(points), len(points) // 500 + 1
     links = step * float(tree.query_ball_point(points[::step], reach, return_length=True).sum())
     _check_size(links, f"A distance band of {metres:,.0f} m", "Use a shorter DISTANCE, or KNN.")
@@ -116,7 +119,7 @@ def _grid_coordinates(places: Places, metres: float) -> np.ndarray | None:
         return None
     on_map = places.centroids * places.ground.map_unit
     distinct = on_map[np.unique(places.spots)]
-    spacings = np.sort(_nearest_distances(distinct, len(distinct) // 2000 + 1))
+    spacings = np.sort(nearest_distances(distinct, len(distinct) // 2000 + 1))
     equals = np.searchsorted(spacings, spacings + SAME_METRES) - np.arange(len(spacings))
     telling = (equals > 2) | (np.abs(spacings - metres) <= SAME_METRES)
     return on_map if (telling & (equals >= len(spacings) / 10)).any() else None

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spatial_gnn import algorithms as sg
-from spatial_gnn.algorithms.graphs.options import ID, Edges, Format1GraphOptions
+from spatial_gnn.algorithms.graphs.format1 import Format1GraphOptions
+from spatial_gnn.algorithms.graphs.options import ID, Edges
 from spatial_gnn.algorithms.graphs.places import Places
 from spatial_gnn.algorithms.runtime import limits
 
@@ -75,6 +76,12 @@ def test_a_format_1_graph_still_takes_exactly_its_neighbours():
     flats = sg.layer(shapely.points(np.repeat([[0, 0], [900, 0]], 20, axis=0) + ORIGIN), UTM)
     graph = sg.graph_of(flats, Format1GraphOptions())
     assert set(graph.degrees) == {8} and (graph.sources // 20 == graph.targets // 20).all()
+
+
+def test_a_format_1_band_still_measures_a_grids_diagonals_on_the_ground():
+    cells = sg.layer(shapely.points(np.indices((4, 4)).reshape(2, -1).T * 100 + ORIGIN), UTM)
+    bands = [Format1GraphOptions("Distance", distance=metres) for metres in (100.0, 100 * 2**0.5)]
+    assert [len(sg.graph_of(cells, options).targets) for options in bands] == [48, 48]
 
 
 def test_a_stack_too_large_to_link_is_refused(monkeypatch):
