@@ -1,4 +1,4 @@
-"""The linear rungs: least squares for a number, and multinomial logit for a class."""
+"""Linear models: least squares and ridge regression for a number, and multinomial logit for a class."""
 
 from __future__ import annotations
 
@@ -6,39 +6,16 @@ import warnings
 
 import numpy as np
 from scipy import linalg, special
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 
-from ..graphs.graph import Graph
 from ..tables.data import Columns
 
+PENALTIES = np.logspace(-4, 2, 13)
+"""The ridge penalties that are tried, for each row."""
+AMPLE_ROWS = 2000
 ALIASED = 1e-9
 """A column is a copy of earlier ones when they leave less than this share of its square unexplained."""
-
-
-class Terms:
-    """Makes a linear model's design matrix: the intercept, then the variables, their lags, or both."""
-
-    def __init__(self, graph: Graph, *, own: bool, lags: bool, include_self: bool) -> None:
-        self._graph, self._own, self._lags = graph, own, lags
-        self._matrix = graph.normalised(include_self=include_self)
-
-    def names(self, fields: list[str]) -> list[str]:
-        return ["intercept", *fields * self._own, *[f"lag_{name}" for name in fields] * self._lags]
-
-    def _lag(self, values: np.ndarray) -> np.ndarray:
-        """An island's surroundings are taken to be like itself."""
-        return np.where(self._graph.degrees[:, None] > 0, self._matrix @ values, values)
-
-    def __call__(self, scaled: np.ndarray) -> np.ndarray:
-        return np.hstack(
-            [np.ones((len(scaled), 1)), *[scaled] * self._own, *([self._lag(scaled)] if self._lags else [])]
-        )
-
-    def times(self, scaled: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-        """The design matrix times `coefficients`, without making it."""
-        outputs, width = np.tile(coefficients[0], (len(scaled), 1)), scaled.shape[1]
-        if self._own:
-            outputs += scaled @ coefficients[1 : 1 + width]
-        return outputs + self._lag(scaled @ coefficients[-width:]) if self._lags else outputs
 
 
 def _independent(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -61,32 +38,62 @@ def least_squares(design: np.ndarray, target: np.ndarray) -> np.ndarray:
     return weights[:, None]
 
 
-def ridge(design: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """Coefficients shrunk by the amount that generalised cross-validation favours."""
-    means, rows = design[:, 1:].mean(axis=0), len(target)
-    values, axes = np.linalg.eigh((design.T @ design)[1:, 1:] - rows * np.outer(means, means))
-    values, centred = np.maximum(values, 0), target - target.mean()
-    pulls = axes.T @ (design.T @ centred)[1:]
-    shrunk = values + np.logspace(-6, 2, 33)[:, None] * rows
-    errors = centred @ centred - (pulls**2 * (2 / shrunk - values / shrunk**2)).sum(axis=1)
-    best = np.argmin(errors / np.maximum(rows - 1 - 1.4 * (values / shrunk).sum(axis=1), 1e-9) ** 2)
-    slopes = axes @ (pulls / shrunk[best])
-    return np.concatenate([[target.mean() - means @ slopes], slopes])[:, None]
+def ridge(terms: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, float]:
+    """An intercept and slopes for each column of `targets`, and their mean squared error on rows left out.
+
+    The penalty is the one with the least such error: leaving out each row in turn, or on a large layer every fourth.
+    """
+    count, outputs = targets.shape
+    if not terms.shape[1] or count < 3:
+        return np.vstack([targets.mean(axis=0), np.zeros((terms.shape[1], outputs))]), float(targets.var())
+    if count < AMPLE_ROWS:
+        model = RidgeCV(PENALTIES * count).fit(terms.astype(float), targets)
+        return np.vstack([model.intercept_, model.coef_.reshape(outputs, -1).T]), -float(model.best_score_)
+    centre, mean, held = terms.mean(axis=0), targets.mean(axis=0), np.arange(count) % 4 == 0
+    terms, targets = terms - centre, (targets - mean).astype(terms.dtype)
+    trial = Ridge(np.repeat(PENALTIES, outputs) * count, fit_intercept=False, copy_X=False, solver="cholesky")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", linalg.LinAlgWarning)  # a penalty that is too light just loses the trial
+        # Ridge takes a penalty for each column of targets, so one fit tries them all.
+        found = trial.fit(terms[~held], np.tile(targets[~held], len(PENALTIES))).predict(terms[held])
+        errors = np.square(found.reshape(-1, len(PENALTIES), outputs) - targets[held, None]).mean(axis=(0, 2))
+        model = trial.set_params(alpha=PENALTIES[errors.argmin()] * count).fit(terms, targets)
+    slopes = model.coef_.reshape(outputs, -1).T.astype(float)
+    return np.vstack([mean - centre @ slopes, slopes]), float(errors.min())
 
 
-def logit(design: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
+def logit(terms: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
     """A column of coefficients for each class, with a mild ridge. One not among `labels` is never predicted."""
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import LogisticRegression
-
-    weights, present = np.zeros((design.shape[1], classes)), np.unique(labels)
+    weights, present = np.zeros((1 + terms.shape[1], classes)), np.unique(labels)
     weights[0] = np.where(np.isin(np.arange(classes), present), 0, -30)
-    if len(present) > 1:
+    if not terms.shape[1]:
+        weights[0, present] = np.log(np.bincount(labels)[present])
+    elif len(present) > 1:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
-            model = LogisticRegression(max_iter=200, tol=1e-3).fit(design[:, 1:].astype(np.float32), labels)
+            model = LogisticRegression(max_iter=200, tol=1e-3).fit(terms.astype(np.float32), labels)
         weights[:, present[-len(model.coef_) :]] = np.vstack([model.intercept_, model.coef_.T])
     return weights
+
+
+def with_intercept(terms: np.ndarray) -> np.ndarray:
+    return np.hstack([np.ones((len(terms), 1)), terms])
+
+
+def fit(terms: np.ndarray, targets: np.ndarray, *, penalised: bool) -> np.ndarray:
+    """An intercept and slopes for each column of `targets`, which is one number or has a column for each class."""
+    if targets.shape[1] > 1:
+        return logit(terms, targets.argmax(axis=1), targets.shape[1])
+    return ridge(terms, targets)[0] if penalised else least_squares(with_intercept(terms), targets[:, 0])
+
+
+def as_outputs(sums: np.ndarray) -> np.ndarray:
+    """A number stays as it is, and the logits of classes become probabilities."""
+    return special.softmax(sums, axis=1) if sums.shape[1] > 1 else sums
+
+
+def apply(coefficients: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    return as_outputs(coefficients[0] + terms @ coefficients[1:])
 
 
 def coefficient_table(design: np.ndarray, target: np.ndarray, weights: np.ndarray, names: list[str]) -> Columns:
