@@ -25,6 +25,7 @@ _HOMES = {
     "streets.districtoptions": "DistrictOptions",
     "streets.networkoptions": "JoiningOptions NetworkOptions MetricsOptions",
     "streets.options": "TrainOptions EmbedOptions",
+    "prediction.estimator": "SpatialPredictor",
     "prediction.options": "PredictOptions",
     "jobs.applymodel": "apply_classifier",
     "jobs.buildgraph": "build_graph",

@@ -1,104 +1,28 @@
-"""The job behind `predict`, and that of `applymodel` for its models."""
+"""The job of `predict`, and that of `applymodel` for its models."""
 
 from __future__ import annotations
 
-import dataclasses
-
 import numpy as np
-from scipy import special
 
 from ..graphs.options import Edges
-from ..graphs.study import Study
-from ..graphs.weighting import weighted
-from ..learning.applicability import check_applicable
-from ..learning.checks import check_device
-from ..learning.modelfile import damaged
-from ..prediction import linear
-from ..prediction.fitting import Rung
+from ..prediction.estimator import SpatialPredictor
 from ..prediction.model import PredictionModel
-from ..prediction.options import LINEAR_METHODS, PredictOptions
-from ..prediction.validation import Folds, errors, morans_i, score
-from ..runtime.feedback import InputError, listed, log, stage
-from ..tables.categories import Classes
-from ..tables.data import Categories, Columns, Features, Grades, Result, Table, numbered, spread
-from ..tables.fieldlists import distinct, match, slug
-from ..tables.numerals import NumberOptions, is_missing, mostly_numbers, numbers_in
-from ..tables.options import ScalingOptions
+from ..prediction.options import PredictOptions
+from ..tables.data import Categories, Columns, Features, Grades, Result, Table
+from ..tables.numerals import NumberOptions
 from ..tables.palettes import SEQUENTIAL, class_colours
-from ..tables.scaling import Scaling
-
-SCALING = ScalingOptions(tame_extremes=False)
-MOST_CLASSES = 100
-MOST_CODES = 20
-"""Whole numbers in a text field are taken for the codes of classes, up to this many different ones."""
 
 
-def _read_target(features: Features, target: str, task: str, codes: NumberOptions) -> tuple[np.ndarray, list[str]]:
-    """Each row's target, with NaN for none; and the classes' names, if it is a class and so a place among them."""
-    if task == "Auto":
-        task = "Regression" if target in features.numbers else "Classification"
-        if target not in features.numbers and mostly_numbers(features.text[target], codes):
-            found = np.unique(numbers_in(features, target, codes))
-            if len(found) > MOST_CODES or (found[np.isfinite(found)] % 1).any():
-                task = "Regression"
-    log.info(f"{task} of '{target}'.")
-    if task == "Regression":
-        return numbers_in(features, target, codes), []
-    texts = features.text.get(target) or [f"{value:.15g}" for value in features.matrix([target])[:, 0]]
-    absent = {text for text in set(texts) if is_missing(text, codes)}
-    if len(set(texts) - absent) > MOST_CLASSES:
-        raise InputError(
-            f"'{target}' has over {MOST_CLASSES} different values, too many for classes. Set TASK to Regression."
-        )
-    cleaned = dataclasses.replace(features, text={target: ["" if text in absent else text for text in texts]})
-    classes = Classes.of(cleaned, target, np.arange(len(features)))
-    return np.where(classes.labels < 0, np.nan, classes.labels), classes.names
-
-
-def _rung(study: Study, scaling: Scaling, options: PredictOptions, edges: Edges | None) -> Rung:
-    graph = weighted(study.graph(options.links.graph, edges), study.places, options.links.weights)
-    if options.links.weights != "Binary" and len(graph.weights):  # so that an area's own weight of 1 is of like size
-        graph = dataclasses.replace(graph, weights=graph.weights / np.median(graph.weights))
-    return Rung(
-        scaling.apply(study.values, study.fields, SCALING.transform, graph.to_scipy(), np.float64), graph, options
-    )
-
-
-def _output(study: Study, model: PredictionModel, rung: Rung, observed: np.ndarray) -> tuple[Table, np.ndarray]:
-    """The new fields, and the model's raw outputs."""
-    outputs, hidden = rung.predictor(model.fit)(rung.scaled)
+def _output(model: PredictionModel, columns: Columns, source: str = "INPUT") -> Table:
     style: Categories | Grades
-    aliases = {}
-    if model.classes:
-        chances = special.softmax(outputs, axis=1)
-        names = distinct([f"prob_{slug(name) or number}" for number, name in enumerate(model.classes, 1)])
-        columns: Columns = {
-            "predicted": np.array(model.classes)[chances.argmax(axis=1)],
-            "probability": chances.max(axis=1),
-        }
-        columns |= dict(zip(names, chances.T))
-        aliases = {name: f"Probability of {label}" for name, label in zip(names, model.classes)}
-        style = Categories("predicted", model.classes, model.classes, class_colours(len(model.classes)))
+    classes = model.target.classes
+    if classes:
+        style = Categories("predicted", classes, classes, class_colours(len(classes)))
     else:
-        columns = {"predicted": outputs[:, 0], "residual": observed - outputs[:, 0]}
-        style = Grades(["predicted"], [np.quantile(outputs, [0.2, 0.4, 0.6, 0.8]).tolist()], list(SEQUENTIAL))
-    if model.options.hidden:
-        columns |= numbered("hidden", hidden)
-    return Table(
-        spread(columns, study.places.rows, len(study.features)), extends=True, style=style, aliases=aliases
-    ), outputs
-
-
-def _coefficients(rung: Rung, model: PredictionModel, folds: Folds) -> Columns:
-    names, weights = rung.terms.names(model.fields), model.fit.coefficients
-    if model.classes:
-        blank = dict.fromkeys(("std_error", "t", "p"), np.full(weights.size, np.nan))
-        columns = {"term": np.tile(names, len(model.classes)), "estimate": weights.T.ravel()}
-        return columns | blank | {"class": np.repeat(model.classes, len(names))}
-    table = linear.coefficient_table(rung.design[folds.rows], folds.target, weights, names)
-    if aliased := table["term"][np.isnan(table["estimate"])].tolist():
-        log.warning(f"{listed(aliased)} add nothing to the terms before them, so they have no estimate.")
-    return table
+        breaks = np.quantile(np.ma.compressed(columns["predicted"]), [0.2, 0.4, 0.6, 0.8])
+        style = Grades(["predicted"], [breaks.tolist()], list(SEQUENTIAL))
+    aliases = {name: f"Probability of {label}" for name, label in zip(model.probability_fields, classes)}
+    return Table(columns, extends=True, style=style, aliases=aliases, source=source)
 
 
 def predict(
@@ -108,77 +32,107 @@ def predict(
     *,
     edges: Edges | None = None,
     codes: NumberOptions = NumberOptions(),
+    predict_on: Features | None = None,
 ) -> Result:
-    """Predict the field `target`, of numbers or of text, from all the layer's other numbers."""
-    check_device(options.learning)
-    if options.folds == 1:
-        raise InputError("FOLDS must be 0, for no cross-validation, or at least 2.")
-    observed, classes = _read_target(features, target, options.task, codes)
-    others = {name: values for name, values in features.numbers.items() if name != target}
-    if not others:
-        raise InputError(f"Choose variables other than '{target}' to predict it from.")
-    study = Study.of(dataclasses.replace(features, numbers=others), counts_mislead=False)
-    observed = observed[study.places.rows]
-    rows = np.flatnonzero(~np.isnan(observed))
-    if len(rows) < 3 or len(np.unique(observed[rows])) < 2:
-        raise InputError(
-            f"'{target}' needs a value in at least 3 usable features, and not the same in all. Check the field."
-        )
-    if len(rows) < len(study):
-        log.info(f"{len(study) - len(rows):,} features have no target. They are predicted, and not learnt from.")
-    scaling = Scaling.fit(study.values, study.fields, SCALING)
-    rung = _rung(study, scaling, options, edges)
-    folds = Folds.of(
-        study.places, rows, observed[rows].astype(np.int64 if classes else float), len(classes), options.folds
-    )
-    with stage(0.05, 0.2):
-        fit = rung.fit(rows, folds.target, len(classes), folds.blocks)
-    model = PredictionModel(options, study.fields, edges is not None, target, classes, scaling, fit)
-    output, outputs = _output(study, model, rung, observed)
+    """Predict a field from a layer's other fields and from the known values nearby, as the tool `predict` does.
 
-    labelled = rung.graph.subgraph(rows)
-    moran = morans_i(labelled, errors(outputs[rows], folds.target))
-    result = Result({"OUTPUT": output}, {"MODEL": model.to_bytes()}, study.counts())
-    result.figures.update(FIT_SCORE=score(outputs[rows], folds.target), MORAN_I=moran[0], PREDICTED_FIELD="predicted")
-    if rung.is_linear:
-        result.tables["COEFFICIENTS"] = Table(_coefficients(rung, model, folds))
-    validations = {}
-    if folds.count:
-        with stage(0.2, 0.85):
-            validations[options.method] = folds.validate(rung)
-        result.figures["CV_SCORE"] = score(validations[options.method].outputs, folds.target)
-        for method in LINEAR_METHODS:
-            name = (
-                f"{method}, with the variables" if method == options.method == "SLX" and options.lags_only else method
-            )
-            if name not in validations:
-                rival = dataclasses.replace(options, method=method, lags_only=False)
-                with stage(0.85, 0.85):
-                    validations[name] = folds.validate(Rung(rung.scaled, rung.graph, rival))
-            result.figures[f"{method}_SCORE"] = score(validations[name].outputs, folds.target)
-        scores = "; ".join(f"{name} {score(each.outputs, folds.target):.3f}" for name, each in validations.items())
-        log.info(f"Cross-validated {'accuracy' if classes else 'R²'}: {scores}.")
+    `SpatialPredictor` does the work, and is the handier way in from Python.
+
+    Parameters
+    ----------
+    features : Features
+        From `layer`. Its other numbers are the quantities to predict from, and its other text the categories.
+    target : str
+        The field to predict, of numbers or of text. Features that lack it are predicted, and not learnt from.
+    options : PredictOptions, optional
+        The method and its settings.
+    edges : Edges, optional
+        Your own links, in place of a graph built from the geometries.
+    codes : NumberOptions, optional
+        How to read numbers from text, and the codes for no data.
+    predict_on : Features, optional
+        A second layer with the same variables, such as a grid. ``OUTPUT`` then holds its predictions.
+
+    Returns
+    -------
+    Result
+        The tables ``OUTPUT``, ``SCORES`` and, for OLS and SLX, ``COEFFICIENTS``; the file ``MODEL``; the report; and
+        figures such as ``CV_SCORE``, the R² or accuracy to expect on the features that were to be predicted.
+
+    Examples
+    --------
+    >>> from spatial_gnn import algorithms as sg
+    >>> import shapely
+    >>> squares = [shapely.box(x, 0, x + 1, 1) for x in range(5)]
+    >>> areas = sg.layer(squares, numbers={"x": [1, 2, 3, 4, 5], "y": [2, float("nan"), 6, 8, 10]})
+    >>> result = sg.predict(areas, "y", sg.PredictOptions.of(method="OLS"))
+    >>> result.tables["OUTPUT"].columns["predicted"].round(6).tolist()
+    [2.0, 4.0, 6.0, 8.0, 10.0]
+    """
+    predictor = SpatialPredictor.from_options(options).fit(
+        features, target, edges=edges, predict_on=predict_on, codes=codes
+    )
+    other = predictor.trained_.other
+    output = (
+        _output(predictor.model_, other.columns, "PREDICT_ON")
+        if other
+        else _output(predictor.model_, predictor.predictions_)
+    )
+    tables = {"SCORES": predictor.scores_, "COEFFICIENTS": predictor.coefficients_}
 
     def report() -> bytes:
         from ..reports.prediction import prediction_report
 
-        importance = folds.importance(rung, validations[options.method]) if validations else None
-        coefficients = result.tables.get("COEFFICIENTS")
-        return prediction_report(study, model, folds, labelled, outputs[rows], validations, importance, coefficients)
+        return prediction_report(predictor.trained_, predictor.explain())
 
-    return dataclasses.replace(result, report=report)
+    return Result(
+        {"OUTPUT": output} | {name: Table(columns) for name, columns in tables.items() if columns},
+        {"MODEL": predictor.to_bytes()},
+        predictor.figures_ | {"PREDICTED_FIELD": "predicted"},
+        report,
+    )
 
 
 def apply_prediction(
-    features: Features, model: str, *, edges: Edges | None = None, codes: NumberOptions = NumberOptions()
+    features: Features,
+    model: str,
+    *,
+    edges: Edges | None = None,
+    codes: NumberOptions = NumberOptions(),
+    same_units: bool = False,
 ) -> Result:
-    """Predict with the model file at `model`. Residuals need the layer to have the target too."""
-    saved = PredictionModel.load(model)
-    study = Study.of(features, saved.fields)
-    outside = check_applicable(study, saved.scaling.seen, saved.own_edges, edges)
-    rung = _rung(study, saved.scaling, saved.options, edges)
-    if len(saved.fit.coefficients) != len(rung.terms.names(saved.fields)):
-        raise damaged("its coefficients don't fit its method")
-    target = None if saved.classes else match(saved.target, [*features.numbers, *features.text])
-    observed = numbers_in(features, target, codes)[study.places.rows] if target else np.full(len(study), np.nan)
-    return Result({"OUTPUT": _output(study, saved, rung, observed)[0]}, {}, study.counts() | {"OUT_OF_RANGE": outside})
+    """Predict with a saved model, as the tool `applymodel` does.
+
+    Parameters
+    ----------
+    features : Features
+        From `layer`, with the model's variables. Residuals need it to have the target too.
+    model : str
+        The path of the model file.
+    edges : Edges, optional
+        These features' own links, if the model was trained on such links.
+    codes : NumberOptions, optional
+        How to read numbers from text, and the codes for no data.
+    same_units : bool, default False
+        Values that are many times larger or smaller than in training are refused, unless this is True.
+
+    Returns
+    -------
+    Result
+        The table ``OUTPUT``. Among the figures, ``OUT_OF_RANGE`` counts the values outside the range of training, and
+        ``UNFAMILIAR`` the features unlike any that were trained on.
+
+    Examples
+    --------
+    >>> from spatial_gnn import algorithms as sg
+    >>> import shapely, tempfile
+    >>> areas = sg.layer([shapely.box(x, 0, x + 1, 1) for x in range(4)], numbers={"x": [1, 2, 3, 4]})
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     sg.SpatialPredictor(method="OLS").fit(areas, [2, 4, 6, 8]).save(path := f"{folder}/y.safetensors")
+    ...     result = sg.apply_prediction(areas, path)
+    >>> result.tables["OUTPUT"].columns["predicted"].round(6).tolist()
+    [2.0, 4.0, 6.0, 8.0]
+    """
+    predictor = SpatialPredictor.load(model)
+    applied = predictor.apply(features, edges=edges, codes=codes, same_units=same_units)
+    return Result({"OUTPUT": _output(predictor.model_, applied.columns)}, figures=applied.figures)

@@ -105,7 +105,7 @@ def outline(path: str, kind: str | None = None) -> dict[str, Any]:
     """What a model needs of a layer, so that only that is read: its kind, its fields and any target."""
     file = ModelFile.load(path, kind)
     with reading():
-        fields = [str(name) for name in file.facts.get("fields", [])]
+        fields = [str(name) for key in ("fields", "categories") for name in file.facts.get(key, [])]
     return {"kind": file.kind, "fields": fields, "target": str(file.facts.get("target", ""))}
 
 

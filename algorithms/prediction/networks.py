@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from typing import cast
 
 import numpy as np
 import torch
@@ -17,10 +18,11 @@ from ..learning.loop import Schedule, train
 from ..learning.weights import restore, weights_of
 from ..runtime.limits import require_memory
 from .options import PredictOptions
+from .variables import Prepared
 
 ACTIVATIONS = {"ReLU": nn.ReLU, "ELU": nn.ELU, "Tanh": nn.Tanh, "None": nn.Identity}
 WIDTH, DROPOUT = 64, 0.2
-EPOCHS, RATE = 200, 0.01
+EPOCHS, RATE, PATIENCE = 200, 0.01, 20
 LINEAR_EPOCHS, LINEAR_RATE = 600, 0.05
 """What blank settings stand for, where the network is trained to the end on all rows."""
 STEPS_BETWEEN_CHECKS = 5
@@ -104,30 +106,27 @@ def _work(scaled: np.ndarray, options: PredictOptions) -> float:
 
 
 def fit_network(
-    scaled: np.ndarray,
-    graph: Graph,
+    layer: Prepared,
     base: np.ndarray,
     target: np.ndarray,
     rows: np.ndarray,
     stopping: np.ndarray,
     options: PredictOptions,
-    *,
-    quiet: bool,
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """Weights whose outputs, added to `base`, fit `target` on `rows`; and the loss curve.
 
     Training stops when it no longer helps on the `stopping` rows. A whole-number target is a class.
     """
-    design = options.network
+    design, scaled, graph = options.network, layer.inputs.values, cast(Graph, layer.graph)
     if options.method == "GAT":
         graph = graph.thinned(AMPLE_NEIGHBOURS)
     rows_held = 12 * len(graph) + 3 * len(graph.targets) * (options.method == "GAT")
     size = 4.0 * design.layers * (design.width or WIDTH) * rows_held
     require_memory(size, "This network", "Use a smaller WIDTH or fewer LAYERS.")
     if len(stopping):
-        patience = -(-design.patience // STEPS_BETWEEN_CHECKS)
+        patience = -(-(design.patience or PATIENCE) // STEPS_BETWEEN_CHECKS)
         steps, rate = design.epochs or EPOCHS, design.learning_rate or RATE
-        schedule = Schedule.of(steps, steps // STEPS_BETWEEN_CHECKS, rate, patience=patience, decay=0.5)
+        schedule = Schedule.of(steps, max(steps // STEPS_BETWEEN_CHECKS, 1), rate, patience=patience, decay=0.5)
     else:
         steps, rate = design.epochs or LINEAR_EPOCHS, design.learning_rate or LINEAR_RATE
         schedule = Schedule.of(steps, 20, rate, decay=0)
@@ -153,7 +152,7 @@ def fit_network(
             while True:
                 yield training()
 
-        curve = train(network, losses(), schedule, score=lambda: held().item(), quiet=quiet)
+        curve = train(network, losses(), schedule, score=lambda: held().item(), quiet=True)
         return weights_of(network), np.repeat(curve, schedule.steps)
 
     work = 3 * steps * _work(scaled, options)
@@ -161,10 +160,10 @@ def fit_network(
 
 
 def network_runner(
-    weights: dict[str, np.ndarray], graph: Graph, variables: int, outputs: int, options: PredictOptions
+    weights: dict[str, np.ndarray], layer: Prepared, outputs: int, options: PredictOptions
 ) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
     """A function from scaled values to the outputs and the last hidden layer. One pass is quickest on the CPU."""
-    device = torch.device("cpu")
+    device, variables, graph = torch.device("cpu"), layer.inputs.values.shape[1], cast(Graph, layer.graph)
     network, links = (
         restore(lambda: Network(variables, outputs, options), weights, device),
         _links(graph, options, device),

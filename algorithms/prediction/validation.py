@@ -1,115 +1,135 @@
-"""Honest scores: cross-validation by spatial blocks, Moran's I, and each variable's importance."""
+"""Fits a method and cross-validates it: on scattered features, and on whole regions."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Union
 
 import numpy as np
-from scipy import special
 
-from ..graphs.graph import Graph
-from ..graphs.places import Places
 from ..runtime.feedback import stage
-from .fitting import Fit, Rung
+from . import linear
+from .ensemble import Ensemble, methods_of
+from .folds import MOST_REGION_FOLDS, REGIONS, regions, scattered_folds
+from .known import Known
+from .options import KNOWN_VALUE_METHODS, LINEAR_METHODS, PredictOptions
+from .outputs import Outputs
+from .regression import Regression
+from .variables import Prepared
 
-BLOCKS_PER_FOLD = 6
-IMPORTANCE_VALUES = 4e6
-"""Importance uses one fold on a layer of so many values, and more folds on a smaller one."""
+Predictor = Union[Ensemble, Regression]
 
-
-def spatial_blocks(places: Places, rows: np.ndarray, count: int) -> np.ndarray:
-    """A block for each of `rows`, and -1 elsewhere: compact blocks of equal size, cut across the longer side."""
-    plane, blocks = places.ground.flatten(places.positions), np.full(len(places), -1)
-    waiting = [(rows, 0, min(count, len(rows)))]
-    while waiting:
-        members, first, parts = waiting.pop()
-        if parts == 1:
-            blocks[members] = first
-            continue
-        # The slight slant keeps a cut from running along a row of a regular grid.
-        along = plane[members] @ (
-            [1, 0.013] if np.ptp(plane[members, 0]) * 1.01 > np.ptp(plane[members, 1]) else [0.013, 1]
-        )
-        members, cut = members[np.argsort(along, kind="stable")], len(members) * (parts // 2) // parts
-        waiting += [(members[:cut], first, parts // 2), (members[cut:], first + parts // 2, parts - parts // 2)]
-    return blocks
-
-
-def score(outputs: np.ndarray, target: np.ndarray) -> float:
-    """R² for a number; for a class, the share that is right."""
-    if outputs.shape[1] > 1:
-        return float((outputs.argmax(axis=1) == target).mean())
-    return float(1 - np.square(target - outputs[:, 0]).sum() / np.square(target - target.mean()).sum())
-
-
-def errors(outputs: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """Residuals for a number; for a class, the probability given to the others."""
-    if outputs.shape[1] > 1:
-        return 1 - special.softmax(outputs, axis=1)[np.arange(len(target)), target]
-    return target - outputs[:, 0]
+USUAL_FOLDS = 5
+"""Methods that use known values need folds to keep each feature from its own target, even with no scores wanted."""
+STOPPING_BLOCKS = 30
 
 
 @dataclass(frozen=True)
-class Validation:
-    """`outputs` has a row for each labelled area, from the fit that never saw its fold's targets."""
+class HeldOut:
+    """The outputs for every known feature from a fit that left it out.
 
-    fits: list[Fit]
-    outputs: np.ndarray
+    `rivals` are those of simpler methods on the same folds. `remoteness` is each feature's from the known values that
+    were left to it.
+    """
+
+    outputs: Outputs
+    rivals: dict[str, np.ndarray]
+    remoteness: np.ndarray
 
 
 @dataclass(frozen=True)
-class Folds:
-    """The `rows` that have a `target`, each in a spatial block. Neighbouring blocks are in different folds."""
+class Validated:
+    """A `predictor`, its `outputs` for the whole layer, and what it gave for held-out features, if any were.
 
-    rows: np.ndarray
-    target: np.ndarray
-    classes: int
-    blocks: np.ndarray
-    count: int
+    `examined` is a fit with some of the `unseen` rows of the layer left out, for asking what it relies on.
+    """
 
-    @classmethod
-    def of(cls, places: Places, rows: np.ndarray, target: np.ndarray, classes: int, count: int) -> Folds:
-        return cls(
-            rows, target, classes, spatial_blocks(places, rows, BLOCKS_PER_FOLD * max(count, 5)), min(count, len(rows))
-        )
-
-    def held_out(self, fold: int) -> np.ndarray:
-        return self.blocks[self.rows] % self.count == fold
-
-    def validate(self, rung: Rung) -> Validation:
-        fits, outputs = [], np.zeros((len(self.rows), self.classes or 1))
-        for fold in range(self.count):
-            held = self.held_out(fold)
-            with stage(fold / self.count, (fold + 1) / self.count):
-                fits.append(rung.fit(self.rows[~held], self.target[~held], self.classes, self.blocks, quiet=True))
-            outputs[held] = rung.predictor(fits[-1])(rung.scaled)[0][self.rows[held]]
-        return Validation(fits, outputs)
-
-    def importance(self, rung: Rung, validation: Validation) -> np.ndarray:
-        """How far the held-out score falls when each variable is shuffled over the map."""
-        rng, scaled = np.random.default_rng(0), rung.scaled.astype(np.float32)
-        used = int(np.clip(IMPORTANCE_VALUES / scaled.size, 1, self.count))
-        predictors = [(rung.predictor(validation.fits[fold]), self.rows[self.held_out(fold)]) for fold in range(used)]
-        target = np.concatenate([self.target[self.held_out(fold)] for fold in range(used)])
-
-        def scored() -> float:
-            return score(np.concatenate([predict(scaled)[0][rows] for predict, rows in predictors]), target)
-
-        whole, falls = scored(), []
-        for column in range(scaled.shape[1]):
-            scaled[:, column] = rng.permutation(scaled[:, column])
-            falls.append(whole - scored())
-            scaled[:, column] = rung.scaled[:, column]
-        return np.array(falls)
+    predictor: Predictor
+    outputs: Outputs
+    scattered: HeldOut | None
+    regional: HeldOut | None
+    examined: Predictor
+    unseen: np.ndarray
 
 
-def morans_i(graph: Graph, values: np.ndarray) -> tuple[float, float]:
-    """Moran's I on row-standardised links, and its two-sided p under normality."""
-    links, count, centred = graph.normalised(), len(graph), values - values.mean()
-    s0 = links.sum()
-    if not s0 or not centred.any():
-        return np.nan, np.nan
-    s1, s2 = (links + links.T).power(2).sum() / 2, np.square(links.sum(axis=0) + links.sum(axis=1)).sum()
-    found, expected = count / s0 * (centred @ (links @ centred)) / (centred @ centred), -1 / (count - 1)
-    variance = (count**2 * s1 - count * s2 + 3 * s0**2) / ((count**2 - 1) * s0**2) - expected**2
-    return float(found), float(2 * special.ndtr(-abs(found - expected) / np.sqrt(max(variance, 1e-300))))
+def _rivals(known: Known, folds: np.ndarray, options: PredictOptions) -> dict[str, np.ndarray]:
+    """OLS and SLX. A network starts from a ridge SLX, so that is the SLX that it has to beat."""
+    values, lags = known.inputs.values, known.inputs.lags
+    designs = {"OLS": (values.astype(float), False)}
+    if options.method not in KNOWN_VALUE_METHODS:  # which fit SLX themselves
+        designs["SLX"] = np.hstack([values, lags]), options.method not in LINEAR_METHODS
+    found = {name: np.zeros(known.targets.shape) for name in designs}
+    for name, (terms, penalised) in designs.items():
+        for fold in range(folds.max() + 1):
+            coefficients = linear.fit(terms[folds != fold], known.targets[folds != fold], penalised=penalised)
+            found[name][folds == fold] = linear.apply(coefficients, terms[folds == fold])
+    return found
+
+
+def _remoteness_from_other_folds(known: Known, folds: np.ndarray) -> np.ndarray:
+    remoteness = np.zeros(len(known))
+    for fold in range(folds.max() + 1):
+        held, rest = folds == fold, known.take(np.flatnonzero(folds != fold))
+        remoteness[held] = rest.neighbours(known.inputs.positions[held], known.addresses[held]).remoteness()
+    return remoteness
+
+
+def _region_folds(known: Known, plane: np.ndarray, options: PredictOptions) -> np.ndarray:
+    return regions(known, plane, REGIONS) % min(options.folds, MOST_REGION_FOLDS)
+
+
+def _validate_ensemble(
+    layer: Prepared, rows: np.ndarray, known: Known, plane: np.ndarray, options: PredictOptions
+) -> Validated:
+    def held_out(outputs: Outputs, folds: np.ndarray) -> HeldOut:
+        members = dict(zip(methods_of(options), outputs.values.transpose(1, 0, 2)))
+        rivals = _rivals(known, folds, options) | members if options.folds else {}
+        return HeldOut(outputs, rivals, np.asarray(outputs.remoteness))
+
+    folds, regional = scattered_folds(known, options.folds or USUAL_FOLDS, options.learning.seed), None
+    with stage(0, 0.6):
+        ensemble = Ensemble.fit(known, folds, options)
+    outputs = ensemble.outputs(layer)
+    if options.folds:
+        with stage(0.7, 1):
+            by_region = Ensemble.fit(known, _region_folds(known, plane, options), options)
+        regional = held_out(by_region.outputs_in_isolation(), by_region.folds)
+    return Validated(ensemble, outputs, held_out(outputs.take(rows), folds), regional, ensemble, rows)
+
+
+def _validate_regression(
+    layer: Prepared, rows: np.ndarray, known: Known, plane: np.ndarray, options: PredictOptions
+) -> Validated:
+    blocks = regions(known, plane, STOPPING_BLOCKS)
+
+    def fit(chosen: np.ndarray) -> Regression:
+        return Regression.fit(layer, rows[chosen], known.targets[chosen], blocks[chosen], options)
+
+    def held_out(folds: np.ndarray, remoteness: np.ndarray) -> tuple[HeldOut, Regression]:
+        values, count = np.zeros((len(known), 1, known.targets.shape[1])), folds.max() + 1
+        for fold in range(count):
+            with stage(fold / count, (fold + 1) / count):
+                partial = fit(folds != fold)
+            values[folds == fold] = partial.outputs(layer).values[rows[folds == fold]]
+        return HeldOut(Outputs(values), _rivals(known, folds, options), remoteness), partial
+
+    with stage(0, 0.1):
+        whole = fit(np.ones(len(known), bool))
+    if not options.folds:
+        return Validated(whole, whole.outputs(layer), None, None, whole, rows)
+    folds, by_region = (
+        scattered_folds(known, options.folds, options.learning.seed),
+        _region_folds(known, plane, options),
+    )
+    with stage(0.1, 0.65):
+        scattered, last = held_out(folds, known.own_neighbours.remoteness())
+    with stage(0.65, 1):
+        regional = held_out(by_region, _remoteness_from_other_folds(known, by_region))[0]
+    return Validated(whole, whole.outputs(layer), scattered, regional, last, rows[folds == folds.max()])
+
+
+def validate(layer: Prepared, rows: np.ndarray, known: Known, options: PredictOptions) -> Validated:
+    """Fit to the `known` features, which are these `rows` of the layer."""
+    places = layer.study.places
+    procedure = _validate_ensemble if options.method in KNOWN_VALUE_METHODS else _validate_regression
+    return procedure(layer, rows, known, places.ground.flatten(places.positions[rows]), options)

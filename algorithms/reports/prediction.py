@@ -2,126 +2,250 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 import numpy as np
 
-from ..graphs.graph import Graph
-from ..graphs.study import Study
-from ..learning.agreement import cross_table
-from ..prediction.model import PredictionModel
-from ..prediction.validation import Folds, Validation, errors, morans_i, score
-from ..tables.data import Table
-from ..tables.palettes import DIVERGING, NO_VALUE, SEQUENTIAL, shade
+from ..prediction.assessment import Assessment
+from ..prediction.explanation import Effect, Explanation
+from ..prediction.options import GRAPH_NETWORKS, KNOWN_VALUE_METHODS
+from ..prediction.regression import Regression
+from ..prediction.training import Trained
+from ..tables.palettes import DIVERGING, NO_VALUE, SEQUENTIAL, class_colours, shade
 from . import charts
-from .page import Cell, Page, heat, show
+from .page import Cell, Page, Picture, heat, show
 
 SHOWN_VARIABLES = 20
+SHOWN_CLASSES = 12
 MOST_DOTS = 5000
-CLEAR_GAIN = 0.005
+CLEAR_GAIN = 0.003
+ABOVE_AND_BELOW = [*DIVERGING[:2], shade("#ddcc77", 0.75), *DIVERGING[3:]]
+HEADS = {
+    "score": "Score",
+    "scattered_score": "Scattered features",
+    "region_score": "New regions",
+    "balanced_accuracy": "Balanced accuracy",
+    "rmse": "Root mean square error",
+    "morans_i": "Moran's I of the errors",
+    "weight": "Weight in the blend",
+    "region_weight": "Weight in new regions",
+}
 
 
-def _scores(page: Page, folds: Folds, graph: Graph, validations: Mapping[str, Validation], measure: str) -> None:
+def _distance(trained: Trained, length: float) -> str:
+    if not trained.layer.study.places.ground.known:
+        return f"{length:.3g} map units"
+    return f"{length / 1000:,.1f} km" if length >= 1000 else f"{length:.3g} m"
+
+
+def _verdict(scores: dict[str, float], method: str) -> str:
+    """Whether the network, or else the chosen method, did better than the best of the simpler ones."""
+    subject = "Attention" if method == "Auto" else method
+    simpler = {name: value for name, value in scores.items() if name not in (subject, method)}
+    rival = max(simpler, key=simpler.__getitem__)
+    ours, theirs = scores[subject], simpler[rival]
+    word = "about as well as" if abs(ours - theirs) < CLEAR_GAIN else "better than" if ours > theirs else "worse than"
+    name = "the graph network (Attention) on its own" if method == "Auto" else subject
+    return f"On these data, {name} predicts {word} {rival.replace('The ', 'the ')}: {ours:.3f} against {theirs:.3f}."
+
+
+def _scores(page: Page, trained: Trained, assessment: Assessment, measure: str) -> None:
+    table, method = assessment.table, trained.model.options.method
+    wanted, scattered, regional = (_distance(trained, length) for length in assessment.remoteness)
+    matched = "There is nothing to fill in, so the score is that for scattered features."
+    if np.isfinite(assessment.remoteness[0]):
+        matched = f"The features to be predicted are typically {wanted} away, and the score is weighted to match."
     page.section(
-        "Is it worth it?",
-        f"The map was cut into {folds.blocks.max() + 1} blocks, dealt into {folds.count} folds. Each was predicted "
-        "by a model that never saw its targets. Moran's I near 0 means that the errors hold no spatial pattern.",
+        "How good is it?",
+        f"Each score is the {measure} for features that the model never saw, held out in two ways: scattered "
+        f"over the map, typically {scattered} from known values, and as whole regions, typically {regional} from them. "
+        + matched,
     )
-    scores = {name: score(each.outputs, folds.target) for name, each in validations.items()}
-    rows: list[list[object]] = []
-    for name, each in validations.items():
-        missed = errors(each.outputs, folds.target)
-        size = np.sqrt(np.square(missed).mean())
-        rows.append([Cell(name, strong=not rows), scores[name], size, *morans_i(graph, missed)])
-    page.table(["Method", f"Held-out {measure}", "Root mean square error", "Moran's I of the errors", "p"], rows)
-    (chosen, ours), *others = scores.items()
-    rival, theirs = max(others, key=lambda pair: pair[1])
-    verdict = (
-        "about as well as" if abs(ours - theirs) < CLEAR_GAIN else "better than" if ours > theirs else "worse than"
-    )
-    page.text(f"On these data, {chosen} predicts {verdict} {rival}: {ours:.3f} against {theirs:.3f}.")
-
-
-def _errors(page: Page, study: Study, model: PredictionModel, folds: Folds, outputs: np.ndarray, kind: str) -> None:
-    missed, shades = errors(outputs, folds.target), np.full(len(study.located), -1)
-    if model.classes:
-        breaks, colours = np.array([0.2, 0.4, 0.6, 0.8]), list(SEQUENTIAL)
-        caption = "The probability given to the wrong classes, from pale (under 0.2) to dark (over 0.8)"
-    else:
-        breaks = np.array([-1.5, -0.5, 0.5, 1.5]) * missed.std()
-        colours = [*DIVERGING[:2], shade("#ddcc77", 0.75), *DIVERGING[3:]]
-        caption = f"Red is above the prediction and blue below: by {show(breaks[2])}, or if deep by {show(breaks[3])}"
-    shades[study.usable[folds.rows]] = np.searchsorted(breaks, missed)
-    page.section("Where it goes wrong", f"The errors of the {kind} predictions. Grey features have no target.")
-    picture = charts.place_map(study.located, shades, [*colours, NO_VALUE], caption)
-    if model.classes:
-        page.pictures(picture)
-        table = cross_table(folds.target, outputs.argmax(axis=1), (len(model.classes),) * 2)
-        rows = [[name, *(heat(n, n / max(row.sum(), 1)) for n in row)] for name, row in zip(model.classes, table)]
-        page.table(["True class, and predicted", *model.classes], rows)
-        return
-    step = len(outputs) // MOST_DOTS + 1
-    with charts.chart("Predicted", "Observed", width=3.8, height=3.6) as axes:
-        axes.plot(
-            outputs[::step, 0],
-            folds.target[::step],
-            "o",
-            color=charts.INK,
-            markersize=2.5,
-            mew=0,
-            alpha=0.5,
-            rasterized=True,
-        )
-        axes.axline((folds.target.mean(),) * 2, slope=1, color="#1d2330", linewidth=0.8)
-        page.pictures(picture, charts.finish(axes, ""))
-
-
-def prediction_report(
-    study: Study,
-    model: PredictionModel,
-    folds: Folds,
-    graph: Graph,
-    fitted: np.ndarray,
-    validations: Mapping[str, Validation],
-    importance: np.ndarray | None,
-    coefficients: Table | None,
-) -> bytes:
-    """`graph` and `fitted` cover the features that have a target."""
-    method, measure = model.options.method, "accuracy" if model.classes else "R²"
-    page = Page(
-        f"Predicting {study.features.aliases.get(model.target, model.target)} in {study.features.name}",
-        f"By {method}, from {len(model.fields)} variables of {len(folds.rows):,} features with a known value.",
-    )
-    headlines = {f"held-out {measure}": score(validations[method].outputs, folds.target)} if validations else {}
-    headlines[f"{measure} on the training data"] = score(fitted, folds.target)
-    headlines["Moran's I of the residuals"] = morans_i(graph, errors(fitted, folds.target))[0]
-    page.headlines(headlines)
-    if validations:
-        _scores(page, folds, graph, validations, measure)
-    _errors(
-        page, study, model, folds, *((validations[method].outputs, "held-out") if validations else (fitted, "fitted"))
-    )
-    if importance is not None:
-        page.section(
-            "What it relies on",
-            f"How far the held-out {measure} falls when a variable is shuffled over the map. Variables that say "
-            "one thing share, or exaggerate, their importance.",
-        )
-        rows = [
-            [study.titles[i], heat(importance[i], max(importance[i], 0) / max(importance.max(), 1e-12))]
-            for i in np.argsort(-importance)
+    shown = [key for key in HEADS if key in table and not (key == "rmse" and trained.model.target.classes)]
+    names = [
+        f"{name} (ridge)" if name == "SLX" and method in (*GRAPH_NETWORKS, *KNOWN_VALUE_METHODS) else name
+        for name in table["method"]
+    ]
+    rows = [
+        [
+            Cell(name, strong=not row),
+            *(
+                f"{table[key][row]:.3f}" if np.isfinite(table[key][row]) and key != "rmse" else table[key][row]
+                for key in shown
+            ),
         ]
-        page.table(["Variable", "Fall"], rows[:SHOWN_VARIABLES])
-        if len(rows) > SHOWN_VARIABLES:
-            page.table(["Variable", "Fall"], rows[SHOWN_VARIABLES:], folded=f"The other {len(rows) - SHOWN_VARIABLES}")
-    if coefficients:
-        page.section(
-            "Coefficients", "For z-scored variables. The errors assume independent residuals: check Moran's I."
+        for row, name in enumerate(names)
+    ]
+    page.table(["Method", *(HEADS[key] for key in shown)], rows)
+    page.text(_verdict(dict(zip(table["method"].tolist(), table["score"].tolist())), method))
+    page.text("A Moran's I near 0 means that the errors hold no spatial pattern that is left to be learnt.")
+
+
+def _diverging_map(outline: charts.Outline, values: np.ndarray, caption: str, absent: str) -> Picture:
+    """A map of values about zero, which are NaN where they are `absent`."""
+    breaks = np.array([-1.5, -0.5, 0.5, 1.5]) * np.nanstd(values)
+    marks = [show(each) for each in breaks]
+    labels = [f"under {marks[0]}", *(f"{low} to {high}" for low, high in zip(marks, marks[1:])), f"over {marks[-1]}"]
+    shades = np.where(np.isnan(values), -1, np.searchsorted(breaks, values))
+    return outline.map(shades, [*ABOVE_AND_BELOW, NO_VALUE], caption, [*labels, absent])
+
+
+def _against_the_diagonal(x: np.ndarray, y: np.ndarray, labels: tuple[str, str], style: str, caption: str) -> Picture:
+    step, few = len(x) // MOST_DOTS + 1, len(x) < 300
+    with charts.chart(*labels, width=4.2, height=3.6) as axes:
+        axes.plot(
+            x[::step],
+            y[::step],
+            style,
+            color=charts.INK,
+            ms=4 if few else 2.5,
+            mew=0,
+            alpha=0.8 if few else 0.4,
+            rasterized=not few,
         )
-        rows = [list(row) for row in zip(*coefficients.columns.values())]
+        axes.axline((x.mean(), x.mean()), slope=1, color="#1d2330", linewidth=0.8)
+        return charts.finish(axes, caption)
+
+
+def _errors(page: Page, trained: Trained, outline: charts.Outline) -> None:
+    study, classes, assessment = trained.layer.study, trained.model.target.classes, trained.assessment
+    missed = np.full(len(study.located), np.nan)
+    missed[study.usable[trained.rows]] = trained.errors
+    page.section(
+        "Where it goes wrong", f"These are the errors of the {'held-out' if assessment else 'fitted'} predictions."
+    )
+    if not classes:
+        page.pictures(
+            _diverging_map(outline, missed, "Residuals: the known value less the predicted one", "no known value")
+        )
+        observed = trained.observed[:, 0]
+        page.pictures(
+            _against_the_diagonal(
+                observed - trained.errors,
+                observed,
+                ("Predicted", "Known"),
+                "o",
+                "Perfect predictions would lie on the line",
+            )
+        )
+        return
+    labels = [*(f"{low / 5:g} to {(low + 1) / 5:g}" for low in range(5)), "no known class"]
+    shades = np.where(np.isnan(missed), -1, np.searchsorted([0.2, 0.4, 0.6, 0.8], missed))
+    page.pictures(outline.map(shades, [*SEQUENTIAL, NO_VALUE], "The probability given to the wrong classes", labels))
+    if assessment and assessment.confusion is not None and assessment.reliability is not None:
+        rows = [
+            [name, *(heat(n, n / max(row.sum(), 1)) for n in row)] for name, row in zip(classes, assessment.confusion)
+        ]
+        page.table(["True class, and predicted", *classes], rows)
+        if len(assessment.reliability):
+            stated, found = assessment.reliability.T
+            caption = "Probabilities that can be trusted lie on the line"
+            page.pictures(
+                _against_the_diagonal(stated, found, ("Predicted probability", "Share that came true"), "o-", caption)
+            )
+
+
+def _effect(title: str, effect: Effect, classes: list[str], limits: tuple[float, float]) -> Picture:
+    is_category = effect.values.dtype.kind == "U"
+    x = np.arange(len(effect.values)) if is_category else effect.values
+    with charts.chart("", "Probability" if classes else "Predicted", width=3.1, height=2.5) as axes:
+        for line, colour in zip(effect.predicted.T, class_colours(len(classes))[:SHOWN_CLASSES] or [charts.INK]):
+            axes.plot(x, line, "o" if is_category else "o-", color=colour, markersize=4 if is_category else 2.5)
+        if is_category:
+            axes.set_xticks(x, [level[:8] for level in effect.values], rotation=45, ha="right", fontsize=7)
+        axes.update_datalim([(x[0], limit) for limit in limits])
+        axes.ticklabel_format(axis="y", scilimits=(-3, 4))
+        return charts.finish(axes, title)
+
+
+def _variables(page: Page, trained: Trained, explanation: Explanation) -> None:
+    titles, classes = trained.layer.study.features.aliases, trained.model.target.classes
+    page.section(
+        "What it relies on",
+        "A variable's importance is how much the squared error grows when its values are shuffled over the map, as a "
+        "share of the target's variance. Variables that say the same thing share their importance.",
+    )
+    most = max(*explanation.importance.values(), 1e-12)
+    rows = [
+        [titles.get(name, name), Cell(f"{value:.3f}", bar=max(value, 0) / most)]
+        for name, value in explanation.importance.items()
+    ]
+    page.table(["Variable", "Importance"], rows[:SHOWN_VARIABLES])
+    if rest := rows[SHOWN_VARIABLES:]:
+        page.table(["Variable", "Importance"], rest, folded=f"The other {len(rest)}")
+    page.section(
+        "Each variable's effect",
+        "A curve shows the average prediction when features are given each value of one variable, and keep their other "
+        "values. All share one scale. They describe the model, and don't prove a cause.",
+    )
+    if classes:
         page.table(
-            list(coefficients.columns), rows, folded=f"All {len(rows)}" if len(rows) > 2 * SHOWN_VARIABLES else ""
+            ["Class"],
+            [[Cell(name, chip=colour)] for name, colour in zip(classes[:SHOWN_CLASSES], class_colours(len(classes)))],
         )
-    if len(model.fit.curve):
-        page.pictures(charts.loss_curve(model.fit.curve, len(model.fit.curve)))
-    return page.render({"TARGET": model.target, "FIELDS": ";".join(model.fields)} | model.options.flat())
+    everything = np.concatenate(
+        [effect.predicted[:, :SHOWN_CLASSES].ravel() for effect in explanation.effects.values()]
+    )
+    limits = everything.min(), everything.max()
+    pictures = [
+        _effect(titles.get(name, name), effect, classes, limits) for name, effect in explanation.effects.items()
+    ]
+    for start in range(0, len(pictures), 3):
+        page.pictures(*pictures[start : start + 3])
+
+
+def _location(page: Page, trained: Trained, location: np.ndarray, outline: charts.Outline) -> None:
+    classes, values = trained.model.target.classes, location[trained.layer.study.located.rows]
+    page.section(
+        "What location explains",
+        "This is what would be predicted for an average feature if it stood in each place, so it shows the part that "
+        "comes from the surroundings and not from a feature's own variables.",
+    )
+    if classes:
+        places = {name: place for place, name in enumerate(classes)}
+        shades = np.array([places.get(name, -1) for name in values.tolist()])
+        page.pictures(
+            outline.map(
+                shades, [*class_colours(len(classes)), NO_VALUE], "Its likeliest class", [*classes, "no result"]
+            )
+        )
+    else:
+        page.pictures(
+            _diverging_map(
+                outline, np.ma.filled(values, np.nan), "Its prediction, less the mean over all places", "no result"
+            )
+        )
+
+
+def prediction_report(trained: Trained, explanation: Explanation) -> bytes:
+    model, features, figures = trained.model, trained.layer.study.features, trained.own.figures
+    measure, fields = "accuracy" if model.target.classes else "R²", list(model.variables.columns())
+    page = Page(
+        f"Predicting {features.aliases.get(model.target.name, model.target.name)} in {features.name}",
+        f"The method is {model.options.method}. It learnt from {len(trained.rows):,} features with a known value, and "
+        f"from {len(fields) or 'no'} variable{'s' * (len(fields) != 1)}.",
+    )
+    labels = {"CV_SCORE": f"{measure} to expect", "REGION_SCORE": f"{measure} in a new region"}
+    labels |= {"BASELINE_SCORE": "accuracy of the commonest class", "BALANCED_ACCURACY": "balanced accuracy"}
+    if not trained.assessment:
+        labels["FIT_SCORE"] = f"{measure} on the known features"
+    labels["MORAN_I"] = "Moran's I of the residuals"
+    page.headlines({label: figures[key] for key, label in labels.items() if key in figures})
+    if trained.assessment:
+        _scores(page, trained, trained.assessment, measure)
+    outline = charts.Outline.of(trained.layer.study.located)
+    _errors(page, trained, outline)
+    if explanation.importance:
+        _variables(page, trained, explanation)
+    if explanation.location:
+        _location(page, trained, explanation.location["location"], outline)
+    if trained.coefficients:
+        page.section(
+            "Coefficients",
+            "These are for z-scored variables. The standard errors assume independent residuals, so check Moran's I.",
+        )
+        rows = [list(row) for row in zip(*trained.coefficients.values())]
+        page.table(
+            list(trained.coefficients), rows, folded=f"All {len(rows)}" if len(rows) > 2 * SHOWN_VARIABLES else ""
+        )
+    if isinstance(model.predictor, Regression) and len(curve := model.predictor.curve):
+        page.pictures(charts.loss_curve(curve, len(curve)))
+    return page.render({"TARGET": model.target.name, "FIELDS": ";".join(fields)} | model.options.flat())

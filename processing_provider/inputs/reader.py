@@ -23,21 +23,20 @@ class Reader:
         self,
         numbers: Sequence[str] = (),
         text: Mapping[str, str] | None = None,
+        source: Source | None = None,
         *,
         extended: Sequence[str] = ("OUTPUT",),
     ) -> Features:
-        """The input layer, with its ids if ID_FIELD is set. The `extended` outputs copy its rows."""
-        text = dict(text or {})
-        if self._request.values.get("ID_FIELD"):
+        """The input, with its ids if ID_FIELD is set, or another `source`. The `extended` outputs copy its rows."""
+        text, source = dict(text or {}), source or self._request.source
+        if self._request.values.get("ID_FIELD") and source is self._request.source:
             text[ID] = str(self._request.field("ID_FIELD"))
         copies = [destination for destination in self._request.destinations if destination.name in extended]
         for copy in copies:
-            check_width(len(self._request.source.names) + 1, copy.suffix, copy.name)
+            check_width(len(source.names) + 1, copy.suffix, copy.name)
         codes = self._request.options(NumberOptions)
-        features = self._request.source.read(
-            self._request.monitor, numbers=numbers, text=text, codes=codes, keep=bool(copies)
-        )
-        self.check_copies(self._request.source, extended)
+        features = source.read(self._request.monitor, numbers=numbers, text=text, codes=codes, keep=bool(copies))
+        self.check_copies(source, extended)
         return features
 
     def check_copies(self, source: Source, extended: Sequence[str] = ("OUTPUT",)) -> None:
@@ -46,11 +45,12 @@ class Reader:
             if copy.name in extended and source.kept:
                 try_copy(source, copy.suffix, self._request.monitor, copy.name)
 
-    def with_target(self, variables: list[str], target: str | None) -> Features:
-        """As `features`, with the target as the numbers or the text that it is."""
-        if target and not self._request.source.is_numeric(target):
-            return self.features(variables, {target: target})
-        return self.features([*variables, target] if target else variables)
+    def as_stored(
+        self, names: Sequence[str], source: Source | None = None, *, extended: Sequence[str] = ("OUTPUT",)
+    ) -> Features:
+        """As `features`, with each field as the numbers or the text that it is."""
+        numbers = [name for name in names if (source or self._request.source).is_numeric(name)]
+        return self.features(numbers, {name: name for name in names if name not in numbers}, source, extended=extended)
 
     def model_fields(self, names: Sequence[str]) -> list[str]:
         """A model's fields, as the input spells them."""

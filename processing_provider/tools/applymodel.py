@@ -33,6 +33,7 @@ class ApplyModel(Tool):
     job = "learning.modelfile:outline"
     records = (JoiningOptions, Learning, NumberOptions, NamingOptions)
     figures = {
+        "UNFAMILIAR": "Features unlike any that a prediction model was trained on",
         "OUT_OF_RANGE": "Values outside the training range",
         "NEW_NEIGHBOURS": "Areas with other neighbours than in training",
         "ISLANDS": GRAPH_FIGURES["ISLANDS"],
@@ -69,9 +70,10 @@ class ApplyModel(Tool):
                 "LEVEL_FIELD, JOIN_CROSSINGS and TOLERANCE are for street models. This model keeps its own settings "
                 "for the graph, so leave them as they were."
             )
-        target = request.source.present([model["target"]]).get(model["target"])
-        shared = {"features": reader.with_target(fields, target), "model": path, "edges": reader.edges()}
+        shared = {"model": path, "edges": reader.edges(), "same_units": request.values["SAME_UNITS"]}
         if model["kind"] == "prediction":
-            return engine.run("jobs.predict:apply_prediction", shared | {"codes": request.options(NumberOptions)})
-        shared |= {"device": request.values["DEVICE"], "same_units": request.values["SAME_UNITS"]}
+            features = reader.as_stored([*fields, *request.source.present([model["target"]]).values()])
+            shared |= {"features": features, "codes": request.options(NumberOptions)}
+            return engine.run("jobs.predict:apply_prediction", shared)
+        shared |= {"features": reader.features(fields), "device": request.values["DEVICE"]}
         return engine.run("jobs.applymodel:apply_classifier", shared)

@@ -40,9 +40,7 @@ def test_networks_learn_what_slx_cannot(method, tmp_path):
     )
     assert results["CV_SCORE"] > 0.25 > results["SLX_SCORE"]
     applied = run("applymodel", **given, MODEL=results["MODEL"])["OUTPUT"]
-    assert all(
-        column(applied, name) == column(results["OUTPUT"], name) for name in ("predicted", "residual", "hidden_64")
-    )
+    assert all(column(applied, name) == column(results["OUTPUT"], name) for name in ("predicted", "lower", "hidden_64"))
 
 
 @pytest.mark.parametrize("method", ["SLX", *NETWORKS])
@@ -105,7 +103,11 @@ def test_the_report_ranks_what_matters_and_copies_get_no_estimate(tmp_path):
     assert column(results["COEFFICIENTS"], "term") == ["intercept", "a", "b", "c", "rest"]
     assert column(results["COEFFICIENTS"], "estimate")[-1] is None
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
-    assert page.split("What it relies on")[1].split("<td>")[1].startswith("b<") and "Moran" in page and "SLX" in page
+    assert (
+        page.split("What it relies on")[1].split("<td")[1].split(">")[1] == "b</td"
+        and "Moran" in page
+        and "SLX" in page
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,67 @@
+"""Two ways to hold known features out, and how to weigh them so that they resemble the features to be predicted."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import stats
+
+from .known import Known
+
+REGIONS = 15
+MOST_REGION_FOLDS = 3
+FEATURES_PER_BAND = 150
+MOST_BANDS = 6
+
+
+def scattered_folds(known: Known, count: int, seed: int) -> np.ndarray:
+    """A fold for each feature, with every fold spread over the whole map. Twins at one address share a fold."""
+    addresses = known.addresses.max() + 1
+    count = min(count, addresses)
+    deals = np.random.default_rng(seed).permuted(np.tile(np.arange(count), (addresses // count + 1, 1)), axis=1)
+    return deals.ravel()[known.addresses]
+
+
+def spatial_blocks(plane: np.ndarray, count: int) -> np.ndarray:
+    """A block for each point: compact blocks of equal size, made by cutting across the longer side."""
+    blocks, waiting = np.zeros(len(plane), int), [(np.arange(len(plane)), 0, min(count, len(plane)))]
+    while waiting:
+        members, first, parts = waiting.pop()
+        if parts == 1:
+            blocks[members] = first
+            continue
+        width, height = np.ptp(plane[members], axis=0)
+        # The slight slant keeps a cut from running along a row of a regular grid.
+        along = plane[members] @ ([1, 0.013] if width * 1.01 > height else [0.013, 1])
+        members, cut = members[np.argsort(along, kind="stable")], len(members) * (parts // 2) // parts
+        waiting += [(members[:cut], first, parts // 2), (members[cut:], first + parts // 2, parts - parts // 2)]
+    return blocks
+
+
+def regions(known: Known, plane: np.ndarray, count: int) -> np.ndarray:
+    """A compact region for each feature, which lies at `plane`. No address is split."""
+    return spatial_blocks(plane[np.unique(known.addresses, return_index=True)[1]], count)[known.addresses]
+
+
+def _match(weights: np.ndarray, held: np.ndarray, wanted: np.ndarray, bands: int) -> np.ndarray:
+    """Change the weights so that each band of the `wanted` values has its due share among the `held` ones."""
+    edges = np.unique(np.quantile(wanted, np.arange(1, bands) / bands))
+    band_of = np.searchsorted(edges, held)
+    due = np.bincount(np.searchsorted(edges, wanted), minlength=len(edges) + 1)
+    have = np.bincount(band_of, weights, len(edges) + 1)
+    return weights * (due / np.where(have > 0, have, np.inf))[band_of]
+
+
+def matching_weights(scattered: np.ndarray, regional: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """Weights for the features held out in each way, given how remote from known values they and the `gaps` are.
+
+    The scattered ones come first. The two ways are first mixed in whatever shares best match the gaps' remoteness, by
+    the Wasserstein distance of its logarithm. If there are features enough, bands of remoteness are then matched.
+    """
+    if not len(gaps):
+        return np.repeat([1.0, 0.0], len(scattered))
+    least = np.median(scattered) / 10 or 1
+    held, wanted = np.log(np.concatenate([scattered, regional]) + least), np.log(gaps + least)
+    mixes = [np.repeat([1 - share, share], len(scattered)) for share in np.linspace(0, 1, 11)]
+    weights = min(mixes, key=lambda mix: stats.wasserstein_distance(held, wanted, mix))
+    bands = int(np.clip(min(len(gaps), len(scattered)) // FEATURES_PER_BAND, 1, MOST_BANDS))
+    return _match(weights, held, wanted, bands)
