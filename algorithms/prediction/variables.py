@@ -10,7 +10,6 @@ import numpy as np
 import pyproj
 
 from ..graphs.graph import Graph
-from ..graphs.ground import Ground
 from ..graphs.options import Edges, WeightOptions
 from ..graphs.places import Places
 from ..graphs.study import Study
@@ -77,9 +76,9 @@ def _positions(study: Study, crs: str) -> np.ndarray:
         )
     if start.datum == end.datum:
         return positions
-    geocentric = pyproj.crs.GeocentricCRS(datum=start.datum)
-    degrees = np.column_stack(pyproj.Transformer.from_crs(geocentric, end, always_xy=True).transform(*positions.T)[:2])
-    return Ground(dataclasses.replace(study.features, crs=end.to_wkt()), degrees).positions(degrees)
+    before, after = (pyproj.crs.GeocentricCRS(datum=each.datum) for each in (start, end))
+    angles = pyproj.Transformer.from_crs(before, end).transform(*positions.T)[:2]
+    return np.column_stack(pyproj.Transformer.from_crs(end, after).transform(*angles, np.zeros(len(positions))))
 
 
 @dataclass(frozen=True)
