@@ -10,7 +10,7 @@ from pathlib import Path
 from .feedback import listed
 
 SIGNS = re.compile(
-    r"No space left|not enough space|WinError (39|112)\b|quota exceeded|disk is full|File too large|disk I/O error"
+    r"No space left|not enough space|WinError (39|112)\b|quota exceeded|disk is full|File too large"
     r"|\d+ requested and \d+ written",
     re.IGNORECASE,
 )

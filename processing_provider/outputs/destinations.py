@@ -31,7 +31,7 @@ from .loaded import check_replaceable, layers_showing
 class Destination:
     """Where one output goes. With no `address` it is a layer in memory. A `project` is to show it, as `title`.
 
-    It is `loaded` if a layer of the open project shows what is there now.
+    `loaded` has the ids of the open project's layers that show what is there now.
     """
 
     name: str
@@ -39,7 +39,7 @@ class Destination:
     address: Address | None
     title: str = ""
     project: QgsProject | None = None
-    loaded: bool = False
+    loaded: tuple[str, ...] = ()
 
     @property
     def suffix(self) -> str:
@@ -94,7 +94,7 @@ def _checked(destination: Destination, inputs: list[Address], project: QgsProjec
         address.locate()
     layers = layers_showing(address, project)
     check_replaceable(name, address, layers)
-    return dataclasses.replace(destination, loaded=bool(layers))
+    return dataclasses.replace(destination, loaded=tuple(layer.id() for layer in layers))
 
 
 def _check_writable(name: str, path: Path) -> None:

@@ -7,6 +7,7 @@ import hashlib
 import os
 import shutil
 import tempfile
+import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,9 @@ TRIAL_ROWS = 200
 def open_layer(uri: str, provider: str = "ogr") -> QgsVectorLayer:
     options = QgsVectorLayer.LayerOptions(loadDefaultStyle=False)
     options.skipCrsValidation = True
+    if provider == "ogr":
+        # QGIS shares an open file among the layers that have the same options, and may not see its new tables.
+        uri += f"|option:@UNSHARED={uuid.uuid4().hex}"
     return QgsVectorLayer(uri, "", provider, options)
 
 

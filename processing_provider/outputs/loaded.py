@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from qgis.core import QgsApplication, QgsProject, QgsVectorLayer
+from qgis.core import QgsApplication, QgsProject, QgsProviderRegistry, QgsVectorLayer
 
 from ...algorithms.runtime.feedback import InputError
 from .addresses import Address, FileAddress, source_addresses
@@ -39,9 +39,18 @@ def check_replaceable(name: str, address: Address, layers: list[QgsVectorLayer])
             )
 
 
-def reopen(layer: QgsVectorLayer) -> None:
-    """Make a layer read its source afresh, fields included."""
+def reload_layers_of(address: Address, project: QgsProject | None) -> None:
+    """After a write to a GeoPackage, none of its layers can go on reading through the connections that they have."""
+    for layer in layers_showing(FileAddress(address.path) if isinstance(address, FileAddress) else address, project):
+        layer.reload()
+        layer.triggerRepaint()
+
+
+def reopen(layer: QgsVectorLayer, address: Address) -> None:
+    """Make a layer read the table that has replaced its own, fields included."""
+    source, registry = layer.source(), QgsProviderRegistry.instance()
+    if isinstance(address, FileAddress) and address.layer and layer.providerType() == "ogr":
+        # A layer that was found by its place in the file would now find another there.
+        source = registry.encodeUri("ogr", registry.decodeUri("ogr", source) | {"layerName": address.layer})
     layer.removeSelection()  # the ids may now be other features'
-    layer.reload()
-    layer.setDataSource(layer.source(), layer.name(), layer.providerType(), False)
-    layer.triggerRepaint()
+    layer.setDataSource(source, layer.name(), layer.providerType(), False)

@@ -31,7 +31,7 @@ from .addresses import Address, FileAddress, TableAddress
 from .contents import check_nothing_lost, holds_more, tables_in
 from .destinations import Destination
 from .files import StagedFile, locked, open_layer, write_layer
-from .loaded import layers_showing, reopen
+from .loaded import reload_layers_of, reopen
 from .naming import Names, NamingOptions
 from .rows import Rows
 from .styles import apply_style, store_style
@@ -96,7 +96,7 @@ def _in_database(destination: Destination) -> bool:
     if not destination.is_layer or destination.suffix != ".gpkg" or not tables_in(address.path):
         return False
     open_elsewhere = Path(f"{address.path}-wal").exists()
-    return bool(address.layer) or destination.loaded or open_elsewhere or holds_more(address)
+    return bool(address.layer or destination.loaded) or open_elsewhere or holds_more(address)
 
 
 class Writer:
@@ -113,7 +113,7 @@ class Writer:
         self._metadata, self._model = metadata, model
         self._files: dict[Path, StagedFile] = {}
         self._tables: dict[str, StagedTable] = {}
-        self._replaced: list[tuple[Address, Finish]] = []
+        self._replaced: list[tuple[Address, tuple[str, ...], Finish]] = []
         self.added: Names | None = None
         """The fields of the output that extends the input."""
 
@@ -139,15 +139,11 @@ class Writer:
 
     def reload(self, project: QgsProject | None) -> None:
         """Bring the project's layers up to date with what was written. Call it on the main thread."""
-        for address, finish in self._replaced:
-            if isinstance(address, FileAddress):
-                # After a write, a GeoPackage's other layers can't go on reading through the connections they have.
-                for layer in layers_showing(FileAddress(address.path), project):
-                    layer.reload()
-                address = FileAddress(address.path, address.layer_name)
-            for layer in layers_showing(address, project):
-                reopen(layer)
+        for address, loaded, finish in self._replaced:
+            for layer in filter(None, map(project.mapLayer, loaded)) if project else ():
+                reopen(layer, address)
                 finish.refresh(layer)
+            reload_layers_of(address, project)
 
     def _explain(self, error: Exception, paths: list[Path]) -> InputError:
         """The error to show, which names a full disk however GDAL put it. The staged files must still be there."""
@@ -246,7 +242,7 @@ class Writer:
             return value
         finish = Finish(rows, self._metadata, self._model)
         if address and (table or destination.suffix == ".gpkg"):
-            self._replaced.append((address, finish))
+            self._replaced.append((address, destination.loaded, finish))
         if table and isinstance(address, TableAddress):
             layer = open_layer(table.uri, address.provider)
             layer.setName(address.table)
