@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import itertools
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +24,18 @@ from ..algorithms.runtime.feedback import InputError
 from ..algorithms.tables import fieldlists
 from ..algorithms.tables.data import Features, Shapes
 from ..algorithms.tables.numerals import NumberOptions, apply_codes, parse_numbers, screen_numbers
+from .geopackage import Snapshot, StoredTable, wkb_of
 from .monitor import Monitor
 from .passwords import scrub
 from .values import floats, is_null
 
 BLOCK_ROWS = 500
 LAST_PLAIN_TYPE = int(Qgis.WkbType.MultiPolygon)
+PLAIN_STARTS = {bytes([1, kind, 0, 0, 0]) for kind in range(1, LAST_PLAIN_TYPE + 1)}
+"""How the WKB of a straight geometry in two dimensions starts."""
+
+Block = tuple[list[bytes], list[Sequence[Any]]]
+"""Some rows' geometries, and the values of each field that was asked for."""
 
 
 def text_of(value: Any) -> str:
@@ -53,6 +61,15 @@ def _flat_wkb(geometry: QgsGeometry) -> bytes:
     return bytes(geometry.asWkb().data())
 
 
+def _flat_stored_wkb(blob: bytes | None) -> bytes:
+    wkb = wkb_of(blob)
+    if wkb[:5] in PLAIN_STARTS or not wkb:
+        return wkb
+    geometry = QgsGeometry()
+    geometry.fromWkb(wkb)
+    return _flat_wkb(geometry)
+
+
 def _plain_csv_file(layer: QgsVectorLayer | None) -> str | None:
     """The CSV file that a layer shows just as it is, with no filter, edit, join or other setting of the user's."""
     if layer is None or layer.providerType() != "ogr" or layer.storageType() != "CSV":
@@ -75,7 +92,13 @@ class Source:
         self.wkb_type = source.wkbType()
         self._counted = layer is not None and layer.providerType() in ("ogr", "postgres")
         self.csv_file = _plain_csv_file(layer)
+        stored = StoredTable.behind(layer)
+        # A selection, or a limit on the features, makes the source smaller than its layer.
+        self._stored = stored if stored and layer and source.featureCount() == layer.featureCount() else None
+        self.keeps_features = True
+        """False if the kept rows will only be copied to GeoPackages, for which a `snapshot` is quicker."""
         self.kept: list[QgsFeature] = []
+        self.snapshot: Snapshot | None = None
 
     def field(self, name: str) -> str:
         return fieldlists.require(name, self.names, self.name)
@@ -104,45 +127,32 @@ class Source:
         text: Mapping[str, str] | None = None,
         codes: NumberOptions | None = NumberOptions(),
         keep: bool = False,
+        limit: int | None = None,
     ) -> Features:
         """The geometries and the named fields. `text` maps the name that a job expects to the layer's field.
 
-        With `keep`, the features stay in `kept`, to be written again with new fields. With no `codes`, the
-        job itself deals with codes for no data.
+        With `keep`, the rows stay in `kept` or `snapshot`, to be written again with new fields. With no `codes`, the
+        job itself deals with codes for no data. With a `limit`, only so many of the first rows are read.
         """
         index = {name: self.names.index(name) for name in (*numbers, *(text or {}).values())}
         numeric = [name for name in numbers if self.is_numeric(name)]
         worded: dict[str, list[str]] = {name: [] for name in {*numbers} - {*numeric} | {*(text or {}).values()}}
         blocks: dict[str, list[np.ndarray]] = {name: [] for name in numeric}
         wkb, ends = bytearray(), []
-        rows: list[list[Any]] = []
-
-        def flush() -> None:
-            columns = list(zip(*rows))
-            for name in numeric if rows else ():
-                blocks[name].append(floats(columns[index[name]]))
-            for name in worded if rows else ():
-                worded[name] += map(text_of, columns[index[name]])
-            rows.clear()
-
-        request = QgsFeatureRequest()
-        if not keep:
-            request.setSubsetOfAttributes(list(index.values()))
-        # Real census files have invalid polygons, which by default end the iteration.
-        unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
-        for feature in monitor.watch(self._source.getFeatures(request, unchecked)):
-            wkb += _flat_wkb(feature.geometry())
-            ends.append(len(wkb))
-            if keep:
-                self.kept.append(feature)
-            if index:
-                rows.append(feature.attributes())
-                if len(rows) == BLOCK_ROWS:
-                    flush()
-        flush()
+        in_bulk = None if limit or (keep and self.keeps_features) else self._stored
+        places = list(index.values())
+        rows = self._stored_blocks(in_bulk, places, keep) if in_bulk else self._feature_blocks(places, keep, limit)
+        for shapes, found in monitor.watch(rows, every=1):
+            ends += itertools.islice(itertools.accumulate(map(len, shapes), initial=len(wkb)), 1, None)
+            wkb += b"".join(shapes)
+            columns = dict(zip(index, found))
+            for name in numeric:
+                blocks[name].append(floats(columns[name]))
+            for name in worded:
+                worded[name] += map(text_of, columns[name])
         if not ends:
             raise InputError(f"Layer '{self.name}' has no features. Check its filter and its selection.")
-        if self._counted and len(ends) < (expected := self._source.featureCount()):
+        if self._counted and not limit and len(ends) < (expected := self._source.featureCount()):
             monitor.warn(f"Only {len(ends):,} of the {expected:,} features of '{self.name}' could be read.")
 
         values = {
@@ -160,4 +170,34 @@ class Source:
             values,
             {key: worded[name] for key, name in (text or {}).items()},
             {name: alias for name, place in index.items() if (alias := self.fields.at(place).alias())},
+        )
+
+    def _feature_blocks(self, places: list[int], keep: bool, limit: int | None) -> Iterator[Block]:
+        request = QgsFeatureRequest().setLimit(limit or -1)
+        if not keep:
+            request.setSubsetOfAttributes(places)
+        # Real census files have invalid polygons, which by default end the iteration.
+        features = self._source.getFeatures(request, Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks)
+        while block := list(itertools.islice(features, BLOCK_ROWS)):
+            self.kept += block if keep else []
+            columns = list(zip(*map(QgsFeature.attributes, block))) if places else []
+            yield [_flat_wkb(feature.geometry()) for feature in block], [columns[place] for place in places]
+
+    def _stored_blocks(self, table: StoredTable, places: list[int], keep: bool) -> Iterator[Block]:
+        try:
+            snapshot = Snapshot(table, range(len(self.names)) if keep else places)
+            self.snapshot = snapshot if keep else self.snapshot
+            numeric = {place for place in places if self.fields.at(place).isNumeric()}
+            for block in snapshot.blocks(places, numeric, BLOCK_ROWS):
+                blobs, *columns = zip(*block)
+                yield [_flat_stored_wkb(blob) for blob in blobs], columns
+        except sqlite3.Error as error:
+            raise InputError(f"Layer '{self.name}' can't be read: {error}. Check its file.") from error
+
+    def column(self, place: int, step: int = 1) -> list[Any]:
+        """The values of a field in every so many of the rows that were kept."""
+        return (
+            self.snapshot.column(place)[::step]
+            if self.snapshot
+            else [row.attribute(place) for row in self.kept[::step]]
         )

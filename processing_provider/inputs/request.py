@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping
 from typing import Any
 
 from qgis.core import (
+    Qgis,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingFeatureSourceDefinition,
@@ -43,7 +45,13 @@ def close_inputs(parameters: dict[str, Any], context: QgsProcessingContext) -> N
             given = item.source.staticValue() if isinstance(item, QgsProcessingFeatureSourceDefinition) else item
             layer = QgsProcessingUtils.mapLayerFromString(given, context, False) if isinstance(given, str) else None
             if layer is not None and given not in (layer.id(), layer.name()) and store.mapLayer(layer.id()):
+                layer.reload()  # closes the reader that QGIS keeps for reuse
                 store.removeMapLayer(layer.id())
+
+
+def _may_copy(sink: Any) -> bool:
+    """Whether an output might hold an input's own rows. A table beside the main output never does."""
+    return bool(sink.name() == "OUTPUT" or sink.dataType() != Qgis.ProcessingSourceType.Vector)
 
 
 class Request:
@@ -100,6 +108,11 @@ class Request:
                 self.values[name] = (
                     tool.parameterAsBoolean({name: value}, name, context) if kind == "boolean" else value
                 )
+        copies = [
+            each for each in self.destinations if each.is_layer and _may_copy(tool.parameterDefinition(each.name))
+        ]
+        for source in itertools.chain(*self.sources.values()):
+            source.keeps_features = any(copy.suffix != ".gpkg" for copy in copies)
         self.destinations = destinations.checked(self.destinations, self._addresses, context.project())
 
     def _open(self, name: str, value: Any, context: QgsProcessingContext) -> Source:

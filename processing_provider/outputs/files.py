@@ -28,6 +28,7 @@ from ...algorithms.tables.data import Table
 from ..monitor import Monitor
 from ..source import Source
 from .addresses import COMPANIONS, CONTAINERS, WORKBOOKS
+from .bulk import can_fill, fill_table
 from .exactness import EXACT_FORMATS, cannot_hold, check_values
 from .naming import NamingOptions, unused
 from .rows import Rows
@@ -116,7 +117,8 @@ def write_layer(path: Path, name: str, rows: Rows, monitor: Monitor, place: str)
     options = QgsVectorFileWriter.SaveVectorOptions()
     options.driverName = "GeoJSON" if suffix == ".json" else QgsVectorFileWriter.driverForExtension(suffix)
     options.fileEncoding, options.layerName = "UTF-8", name
-    options.layerOptions = _layer_options(rows, suffix, place)
+    in_bulk = can_fill(suffix, rows)
+    options.layerOptions = _layer_options(rows, suffix, place) + ["SPATIAL_INDEX=NO"] * in_bulk
     if path.exists():
         options.actionOnExistingFile = QgsVectorFileWriter.ActionOnExistingFile.CreateOrOverwriteLayer
     context = QgsCoordinateTransformContext()
@@ -125,9 +127,12 @@ def write_layer(path: Path, name: str, rows: Rows, monitor: Monitor, place: str)
     try:
         if writer.hasError():
             raise InputError(f"Writing {place} failed: {writer.errorMessage()}")
-        fill(writer, rows, monitor, place)
+        if not in_bulk:
+            fill(writer, rows, monitor, place)
     finally:
         sip.delete(writer)  # closes the file now, even while a traceback still refers to the writer
+    if in_bulk:
+        fill_table(path, name, rows, monitor, place)
     uri = f"{path}|layername={name}" if suffix in CONTAINERS else str(path)
     if suffix == ".shp" and rows.wkb_type == Qgis.WkbType.NoGeometry:
         uri = str(path.with_suffix(".dbf"))

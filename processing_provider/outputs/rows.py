@@ -62,6 +62,8 @@ class Rows:
         self.fields = QgsFields()
         self._guarded = format_key == ".csv"  # it has no types, so a spreadsheet decides what is a formula
         self._originals = source.kept[::step] if source and table.extends else []
+        self._source, self._step = source, step
+        self.snapshot = source.snapshot if source and table.extends else None
         self._existing = source.names if source and table.extends else []
         naming = options if table.extends else NamingOptions()
         self.names = choose_names(self._existing, list(table.columns), naming, LONGEST.get(format_key))
@@ -85,10 +87,18 @@ class Rows:
         """The input's fields that had to take another name."""
         return {self._existing[i]: name for i, name in self.names.kept.items() if name != self._existing[i]}
 
+    @property
+    def copies_features(self) -> bool:
+        return bool(self._originals)
+
+    @property
+    def is_spatial(self) -> bool:
+        return bool(self.wkb_type != Qgis.WkbType.NoGeometry)
+
     def original(self, name: str) -> list[Any]:
         """The values of one of the input's fields, by its name in the output; empty for a new field."""
         places = [index for index, kept in self.names.kept.items() if kept == name]
-        return [feature.attribute(index) for index in places for feature in self._originals]
+        return self._source.column(places[0], self._step) if places and self._source else []
 
     def can_be_key(self, name: str) -> bool:
         """Whether a field holds different whole numbers throughout, as a primary key must."""
@@ -107,15 +117,18 @@ class Rows:
     def all_located(self) -> bool:
         return not any(feature.geometry().isEmpty() for feature in self._originals)
 
+    def new_values(self) -> Iterator[tuple[range, list[list[Any]]]]:
+        """A block at a time: the rows' numbers, and their values in each of the job's columns."""
+        for start in range(0, self.count, BLOCK_ROWS):
+            columns = (values[start : start + BLOCK_ROWS] for values in self.table.columns.values())
+            yield range(start, min(start + BLOCK_ROWS, self.count)), [_values(each, self._guarded) for each in columns]
+
     def blocks(self) -> Iterator[list[QgsFeature]]:
         shapes = self.table.shapes.unpack() if self.table.shapes else []
         kept = list(self.names.kept) if len(self.names.kept) < len(self._existing) else None
-        for start in range(0, self.count, BLOCK_ROWS):
+        for numbers, columns in self.new_values():
             block = []
-            columns = [
-                _values(values[start : start + BLOCK_ROWS], self._guarded) for values in self.table.columns.values()
-            ]
-            for row, added in enumerate(zip(*columns), start):
+            for row, added in zip(numbers, zip(*columns)):
                 feature, attributes = QgsFeature(), []
                 if self._originals:
                     attributes = self._originals[row].attributes()

@@ -124,6 +124,7 @@ class Similar(Tool):
 
 
 def _read(request: Request, reader: Reader, source: Source, numbers: list[str], streets: bool) -> Features:
+    source.keeps_features = True  # the examples are chosen among them, by id or by expression
     if streets:
         return reader.streets(source, numbers=numbers, keep=True)
     features = source.read(request.monitor, numbers=numbers, codes=request.options(NumberOptions), keep=True)
