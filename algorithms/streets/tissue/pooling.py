@@ -1,0 +1,91 @@
+"""Sums over all that lies near a point, weighted by distance."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numba
+import numpy as np
+from scipy import spatial
+
+from ...runtime.threads import in_parallel
+
+BLOCK_POINTS = 20_000
+ROWS_IN_RADIUS = 3
+
+
+class Index:
+    """Points sorted into rows, and by x within each, so that those within `radius` of a place are a few runs."""
+
+    def __init__(self, xy: np.ndarray, radius: float) -> None:
+        self._radius, self._low = radius, xy.min(axis=0)
+        self._height, self._width = radius / ROWS_IN_RADIUS, np.ptp(xy[:, 0]) + 1
+        keys = (xy[:, 1] - self._low[1]) // self._height * self._width + (xy[:, 0] - self._low[0])
+        self.order = np.argsort(keys, kind="stable")
+        self._keys = keys[self.order]
+
+    def runs(self, at: np.ndarray) -> np.ndarray:
+        """For each point of `at`, the starts and stops within `order` of runs that hold all within the radius."""
+        return _runs(self._keys, at - self._low, self._radius, self._height, self._width)
+
+    def in_blocks(self, at: np.ndarray, work: Callable[[slice, np.ndarray], np.ndarray]) -> np.ndarray:
+        """The rows that `work` gives for each block of `at` and its runs, using every core."""
+        blocks = [slice(start, start + BLOCK_POINTS) for start in range(0, max(len(at), 1), BLOCK_POINTS)]
+        return np.concatenate(in_parallel(lambda block: work(block, self.runs(at[block])), blocks))
+
+
+@numba.njit(cache=True, nogil=True)
+def _runs(keys: np.ndarray, at: np.ndarray, radius: float, height: float, width: float) -> np.ndarray:
+    runs = np.zeros((len(at), 2 * ROWS_IN_RADIUS + 1, 2), np.int64)
+    for point in range(len(at)):
+        x, y = at[point]
+        for slot in range(runs.shape[1]):
+            row = y // height + slot - ROWS_IN_RADIUS
+            gap = max(row * height - y, y - (row + 1) * height, 0.0)
+            reach = np.sqrt(max(radius**2 - gap**2, 0.0))
+            runs[point, slot, 0] = np.searchsorted(keys, row * width + max(x - reach, -0.5))
+            runs[point, slot, 1] = np.searchsorted(keys, row * width + min(x + reach, width - 0.5))
+    return runs
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _sums(xy: np.ndarray, values: np.ndarray, at: np.ndarray, runs: np.ndarray, radius: float) -> np.ndarray:
+    sums, inverse = np.zeros((len(at), values.shape[1]), np.float32), 1 / radius**2
+    for point in range(len(at)):
+        total = sums[point]
+        for start, stop in runs[point]:
+            for other in range(start, stop):
+                square = (xy[other, 0] - at[point, 0]) ** 2 + (xy[other, 1] - at[point, 1]) ** 2
+                weight = np.float32(max(1 - square * inverse, 0.0) ** 2)
+                for column in range(values.shape[1]):
+                    total[column] += weight * values[other, column]
+    return sums
+
+
+def kernel_sums(xy: np.ndarray, values: np.ndarray, at: np.ndarray, radius: float) -> np.ndarray:
+    """At each point of `at`, the sum of the `values` at `xy`, weighted by (1 - (distance / radius)²)².
+
+    This is the quartic kernel of QGIS's heatmaps. Divide by `kernel_area` for a density.
+    """
+    index = Index(xy, radius)
+    xy, values = xy[index.order], np.ascontiguousarray(values[index.order], np.float32)
+    return index.in_blocks(at, lambda block, runs: _sums(xy, values, at[block], runs, radius))
+
+
+def kernel_area(radius: float) -> float:
+    """The kernel's weights summed over the ground, in square metres."""
+    return np.pi * radius**2 / 3
+
+
+def kernel_means(
+    xy: np.ndarray, values: np.ndarray, weights: np.ndarray, at: np.ndarray, radius: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `kernel_sums`, the means of `values` that also have `weights` of their own; and the sums of the weights.
+
+    A point with nothing within the radius takes the nearest values.
+    """
+    sums = kernel_sums(xy, weights[:, None] * np.column_stack([np.ones(len(xy)), values]), at, radius)
+    means, alone = sums[:, 1:] / np.maximum(sums[:, :1], 1e-9), sums[:, 0] < 1e-6
+    if alone.any():
+        means[alone] = values[spatial.KDTree(xy).query(at[alone])[1]]
+    return means, sums[:, 0]
