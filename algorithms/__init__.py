@@ -24,6 +24,7 @@ _HOMES = {
     "geodemographics.options": "ClassifyOptions ChooseOptions SearchOptions",
     "streets.districtoptions": "DistrictOptions",
     "streets.networkoptions": "JoiningOptions NetworkOptions MetricsOptions",
+    "streets.estimator": "StreetEncoder",
     "streets.options": "TrainOptions EmbedOptions",
     "prediction.estimator": "SpatialPredictor",
     "prediction.options": "PredictOptions",

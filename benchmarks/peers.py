@@ -20,12 +20,12 @@ from ..algorithms.graphs.build import build
 from ..algorithms.graphs.places import Places
 from ..algorithms.graphs.study import Study
 from ..algorithms.streets.centrality import centrality, simple_graph
+from ..algorithms.streets.designs import load_model
+from ..algorithms.streets.egomodel import embed_junctions
 from ..algorithms.streets.egos import ego_graphs
 from ..algorithms.streets.inputs import Inputs
 from ..algorithms.streets.measures import Form
-from ..algorithms.streets.model import StreetModel
 from ..algorithms.streets.network import build_network
-from ..algorithms.streets.typology import embed_junctions
 from . import gae_recipe, lloyd
 from .layers import read, reference, scratch
 from .measure import one_thread, ratio, seconds, table
@@ -86,7 +86,7 @@ def _streets() -> Iterator[Case]:
     network, graph, model, encoder = (
         build_network(city),
         gae_recipe.street_network(city),
-        StreetModel.load(),
+        load_model("Paper"),
         gae_recipe.Encoder(),
     )
     everyone, ours, design = np.arange(len(network)), model.encoder(torch.device("cpu")), model.design

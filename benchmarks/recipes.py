@@ -86,7 +86,14 @@ def gae(steps: int = SCALED_FROM_STEPS) -> str:
             ]
         )
     for seed, steps in [(1, None), (2, None), (3, None), (1, LONGER_STEPS), (2, LONGER_STEPS), (3, LONGER_STEPS)]:
-        ours = tool("trainstreets", LAYERS=[liege], SEED=seed, STEPS=steps, MODEL=scratch() / "liege.safetensors")
+        ours = tool(
+            "trainstreets",
+            DESIGN="Paper",
+            LAYERS=[liege],
+            SEED=seed,
+            STEPS=steps,
+            MODEL=scratch() / "liege.safetensors",
+        )
         title = f"`trainstreets`, seed {seed}" + (f", with `STEPS={steps}`" if steps else "")
         rows.append([title, ours.seconds, ours.gigabytes, f"{ours.output['TEST_LOSS']:.3f}", ratio(full, ours.seconds)])
     return table(["run", "seconds", "peak GB", "test loss", "the full recipe takes"], rows)

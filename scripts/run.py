@@ -9,6 +9,7 @@ bench [ARGS]      the benchmarks
 package           dist/spatial_gnn-<version>.zip
 docs              rewrites docs/tools.md from the provider
 chains            rewrites resources/chains from scripts/chains.py
+tissue            trains the bundled street model Tissue again, from the cities in SPATIAL_GNN_DATA
 strings FILE.ts   lists the strings to translate, for Qt Linguist
 """
 
@@ -90,6 +91,8 @@ def main(command: str = "", *arguments: str) -> int:
         return session.become("qgis", "--noversioncheck", "--profiles-path", str(session.profiles), *arguments)
     if command == "bench":
         return Session().with_screen().call("python", "-m", "spatial_gnn.benchmarks", *arguments)
+    if command == "tissue":
+        return Session().call("python", "-m", "spatial_gnn.scripts.tissue")
     if command in ("demo", "docs", "chains", "strings"):
         return Session().call("python", str(ROOT / "scripts" / f"{command}.py"), *arguments)
     if command == "package":

@@ -1,32 +1,22 @@
-"""The job behind `embedstreets`."""
+"""Maps a city's street form with a model."""
 
 from __future__ import annotations
 
 import dataclasses
 from collections.abc import Collection
-from functools import cache
+from typing import Any
 
 import numpy as np
-import shapely
 
-from ..graphs.places import geometries_of
-from ..learning.device import run_on
-from ..learning.kmeans import kmeans
-from ..learning.legend import Legend
-from ..runtime.feedback import InputError, log, stage
-from ..streets.egos import in_blocks
-from ..streets.encoder import work_per_junction
-from ..streets.extent import near_edge, studied, study_outline
-from ..streets.inputs import Inputs
-from ..streets.linefields import means_along
-from ..streets.measures import TITLES, Form, all_measures, stacked
-from ..streets.model import BUNDLED, StreetModel
-from ..streets.network import StreetNetwork, build_network
+from ..runtime.feedback import log, stage
+from ..streets.estimator import StreetEncoder
+from ..streets.extent import study_outline
+from ..streets.maps import StreetMap
+from ..streets.measures import TITLES, all_measures
+from ..streets.model import StreetModel
 from ..streets.options import EmbedOptions
-from ..streets.typology import embed_junctions, line_classes, line_shares, name_classes, nearest_class
-from ..tables.data import Columns, Features, Result, Table, class_numbers, numbered, spread
-
-TYPICAL_EGO_SIZE = 40
+from ..streets.summary import correlations
+from ..tables.data import Columns, Features, Figure, Result, Table, numbered, spread
 
 
 def embed_streets(
@@ -35,90 +25,99 @@ def embed_streets(
     *,
     model: str | None = None,
     study_area: Features | None = None,
+    buildings: Features | None = None,
+    places: Features | None = None,
     wanted: Collection[str] = ("JUNCTIONS", "OUTPUT"),
 ) -> Result:
-    """Embed and classify every junction with the model file at `model`, or else a bundled model."""
-    trained = StreetModel.load(model or BUNDLED[options.bundled])
-    design = trained.design
-    network = build_network(features, design.network, options.joining)
-    outline = study_outline(features, study_area) if study_area else None
-    centres = studied(network, outline)
-    inputs = Inputs.of(network, design.encoder, trained.fields.apply(features, network))
-    with stage(0.1, 0.6):
-        own, pooled = run_on(
-            options.learning.device,
-            len(centres) * TYPICAL_EGO_SIZE * work_per_junction(design.encoder),
-            lambda device: embed_junctions(network, inputs, centres, trained.encoder(device), design.ego),
-        )
-    valued = np.flatnonzero(~np.isnan(pooled[:, 0]))
-    if not len(valued):
-        raise InputError(
-            f"No junction of '{features.name}' has {design.ego.least_size} junctions within {design.ego.radius:,.0f} m "
-            "by street, so none can be embedded. Check the layer's CRS, and that its lines join (JOIN_CROSSINGS)."
-        )
-    log.info(f"Embedded {len(valued):,} junctions. {len(centres) - len(valued):,} have too small an ego-graph.")
+    """Describe and classify the fabric around every junction and street, as the tool `embedstreets` does.
 
-    columns: Columns = {}
+    Parameters
+    ----------
+    features : sg.layer
+        Street centre lines. A text field `highway`, as in OpenStreetMap, says which lines are streets.
+    options : EmbedOptions, optional
+        The bundled model to use, any new number of classes, and the other settings.
+    model : str, optional
+        The path of a model file, to use in place of a bundled one.
+    study_area : sg.layer, optional
+        Polygons. Streets outside them give context, and get no result.
+    buildings, places : sg.layer, optional
+        Footprints, whose one number is their height, and points, whose one text field is their category. With either
+        and no `model`, a model of the design Tissue is trained on this city, and used.
+    wanted : collection of str, optional
+        Which of the tables "JUNCTIONS" and "OUTPUT" to make.
+
+    Returns
+    -------
+    Result
+        ``tables["OUTPUT"]`` has a row for each line, ``tables["JUNCTIONS"]`` one for each junction, and
+        ``tables["BUILDINGS_OUTPUT"]`` one for each footprint. Each has the embeddings ``emb_01``... and ``pool_01``...
+        and a ``class``. Tissue adds ``class_name``, the subclass ``class_2``, ``certainty`` and ``unfamiliar``.
+
+    Examples
+    --------
+    >>> from spatial_gnn import algorithms as sg
+    >>> import shapely
+    >>> steps = range(0, 1201, 100)
+    >>> lines = [shapely.LineString([(a, b)[::way] for b in steps]) for a in steps for way in (1, -1)]
+    >>> result = sg.embed_streets(sg.layer(lines, "EPSG:3857"))
+    >>> str(result.tables["OUTPUT"].columns["class_name"][12])
+    'Street grid'
+    """
+    with stage(0, 0.6):
+        mapped = _map(features, options, model, study_area, {"buildings": buildings, "places": places})
+    network, sample, classed = mapped.embedding.network, mapped.embedding.junctions, mapped.classed
+    classic: Columns = {}
     if options.metrics:
         with stage(0.6, 0.9):
-            columns = spread(
-                all_measures(features, network, centres, design.ego.radius, options.paths), centres, len(network)
-            )
+            studied = mapped.studied
+            measured = all_measures(features, network, studied, mapped.model.radius, options.paths)
+            classic = spread(measured, studied, len(network))
 
-    @cache
-    def measures() -> Columns:
-        """Those of the junctions that have an embedding."""
-        if columns:
-            return {name: np.ma.getdata(values)[valued] for name, values in columns.items()}
-        form = Form(network)
-        return stacked([form.statistics(egos) for _, egos in in_blocks(network, valued, design.ego.radius)])
-
-    if options.classes:
-        trained = _with_new_classes(trained, pooled[valued], measures(), options.classes, options.learning.seed)
-    labels = nearest_class(pooled, trained.centres)
-
-    pools, tables = numbered("pool", pooled), {}
+    tables = {}
     if "JUNCTIONS" in wanted:
-        edge = spread({"near_edge": near_edge(network, design.ego.radius)[centres]}, centres, len(network))
-        table = network.junction_table(numbered("emb", own) | pools | {"class": class_numbers(labels)} | edge | columns)
-        tables["JUNCTIONS"] = dataclasses.replace(table, style=trained.two_way_style(list(pools)), aliases=TITLES)
+        table = dataclasses.replace(network.junction_table(mapped.junctions() | classic), aliases=TITLES)
+        tables["JUNCTIONS"] = _styled(table, mapped.model)
     if "OUTPUT" in wanted:
-        tables["OUTPUT"] = _lines(features, network, own, pooled, labels, trained.legend, outline)
+        tables["OUTPUT"] = _styled(Table(mapped.lines(), extends=True), mapped.model)
+    if buildings:
+        tables["BUILDINGS_OUTPUT"] = _styled(Table(mapped.buildings(), extends=True, source="BUILDINGS"), mapped.model)
+    figures: dict[str, Figure] = {"JUNCTION_COUNT": len(network), "EMBEDDED": len(classed), "CLASS_FIELD": "class"}
+    if "unfamiliar" in sample.flags:
+        figures["UNFAMILIAR"] = unfamiliar = int((sample.flags["unfamiliar"][classed] > 0.5).sum())
+        log.info(f"Classed {len(classed):,} junctions. {unfamiliar:,} are in places unlike any that the model learnt.")
 
     def report() -> bytes:
         from ..reports.streets import embedding_report
 
-        settings = {"MODEL": ", ".join(trained.cities)} | options.flat() | design.flat()
-        return embedding_report(network, trained, own, pooled, labels, measures(), options.metrics, settings)
+        embeddings = numbered("emb", sample.own[classed]) | numbered("pool", sample.pooled[classed])
+        taus = correlations(embeddings, {name: np.ma.getdata(values)[classed] for name, values in classic.items()})
+        settings = {"MODEL": model or ""} | options.flat() | mapped.model.design.flat()
+        return embedding_report(network, mapped.model, mapped.summary(), taus, settings)
 
-    return Result(tables, {}, {"JUNCTION_COUNT": len(network), "EMBEDDED": len(valued), "CLASS_FIELD": "class"}, report)
+    return Result(tables, {}, figures, report)
 
 
-def _with_new_classes(
-    model: StreetModel, pooled: np.ndarray, measures: Columns, classes: int, seed: int
-) -> StreetModel:
-    if len(pooled) < classes:
-        raise InputError(
-            f"Only {len(pooled):,} junctions have an embedding, too few for {classes} classes. Lower CLASSES."
+def _map(
+    features: Features, options: EmbedOptions, model: str | None, study_area: Features | None, layers: dict[str, Any]
+) -> StreetMap:
+    settings = {name.lower(): value for name, value in (options.joining.flat() | options.learning.flat()).items()}
+    if any(layers.values()) and not model and options.bundled == "Tissue":
+        log.info(
+            "Footprints and places are mapped differently in each city, so a model is being trained on this one. Its "
+            "classes can't be compared with another city's. To keep such a model, use 'Train a street model'."
         )
-    log.info(f"Fitted {classes} new classes to this layer. They can't be compared with another city's.")
-    centres = kmeans(pooled, classes, seed=seed)
-    legend = Legend.named(name_classes(measures, nearest_class(pooled, centres), classes))
-    return dataclasses.replace(model, centres=centres, legend=legend)
+        encoder = StreetEncoder(**settings, **({"classes": options.classes} if options.classes else {}))
+        (mapped,) = encoder.fit(dataclasses.replace(features, numbers={}), **layers).maps_
+        return mapped.within(study_outline(features, study_area)) if study_area else mapped
+    encoder = StreetEncoder.load(model or options.bundled).set_params(**settings)
+    mapped = encoder.embed(features, study_area=study_area, **layers)
+    return mapped.with_new_classes(options.classes, options.learning.seed) if options.classes else mapped
 
 
-def _lines(
-    features: Features,
-    network: StreetNetwork,
-    own: np.ndarray,
-    pooled: np.ndarray,
-    labels: np.ndarray,
-    legend: Legend,
-    outline: shapely.Geometry | None,
-) -> Table:
-    shares = line_shares(network, len(features))
-    if outline is not None:
-        shares = shares.multiply(shapely.intersects(outline, geometries_of(features))[:, None]).tocsr()
-    columns = numbered("emb", means_along(shares, own)) | numbered("pool", means_along(shares, pooled))
-    columns["class"] = class_numbers(line_classes(shares, labels, len(legend)))
-    return Table(columns, extends=True, style=legend.style())
+def _styled(table: Table, model: StreetModel) -> Table:
+    """In the colours of the classes, with the subclasses and the two-way scheme as further styles."""
+    legend, *lower = model.classes.legends
+    others: dict[str, Any] = {"Subclasses": lower[0].style("class_2")} if lower else {}
+    others["Two-way colours"] = model.two_way_style([name for name in table.columns if name.startswith("pool_")])
+    return dataclasses.replace(table, style=legend.style(), other_styles=others)

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from ..runtime.feedback import listed, log
 from ..tables.data import Features
+from ..tables.fieldlists import require
 from ..tables.variables import require_values
 from .network import StreetNetwork
 
@@ -50,7 +51,11 @@ class LineFields:
     ranges: np.ndarray = field(default_factory=lambda: np.empty((3, 0)))
 
     @classmethod
-    def fit(cls, cities: Sequence[tuple[Features, StreetNetwork]], names: list[str], counts: list[str]) -> LineFields:
+    def fit(cls, cities: Sequence[tuple[Features, StreetNetwork]], counted: Sequence[str]) -> LineFields:
+        """From the first layer's numbers, which every layer must have. Those `counted` count things on a line."""
+        first = cities[0][0]
+        names = list(first.numbers)
+        counts = [require(name, names, first.name) for name in counted]
         if not names:
             return cls()
         values = np.concatenate([segment_values(*city, names, counts) for city in cities])

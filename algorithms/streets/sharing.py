@@ -7,6 +7,8 @@ distinct cases alone.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numba
 import numpy as np
 import torch
@@ -60,8 +62,8 @@ def _links(
     return found[:, :count].copy()
 
 
-def _share(egos: Egos, inputs: Inputs, layers: int, device: torch.device) -> tuple[Batch, np.ndarray]:
-    """A batch of the distinct cases, and each member's row among its outputs."""
+def _share(egos: Egos, inputs: Inputs, layers: int) -> tuple[np.ndarray, list[Any], np.ndarray]:
+    """A batch of the distinct cases as arrays, and each member's row among its outputs."""
     ends, rounds = egos.ends, []
     cases, leaders = _number(first_equal(egos.junctions, egos.junctions))
     junctions = inputs.junctions[egos.junctions[leaders]]
@@ -69,20 +71,20 @@ def _share(egos: Egos, inputs: Inputs, layers: int, device: torch.device) -> tup
         last, firsts = cases, first_equal(cases, _signatures(cases, ends, egos.segments))
         cases, leaders = _number(firsts)
         links = _links(firsts, cases, last, ends, egos.segments)
-        rounds.append(Round(*(tensor(part, device) for part in (links[:2], inputs.segments[links[2]], last[leaders]))))
-    return Batch(tensor(junctions, device), rounds), cases
+        rounds.append((links[:2], inputs.segments[links[2]], last[leaders]))
+    return junctions, rounds, cases
 
 
 def embed_egos(encoder: Encoder, inputs: Inputs, egos: Egos) -> tuple[np.ndarray, np.ndarray]:
     """Each ego-graph's output at its own junction, and its mean output. It is quickest with neighbours together."""
     device = encoder.out.weight.device
     parts = egos.split(BATCH_VALUES * (1 if device.type == "cpu" else 16) // encoder.out.in_features)
-    shared = in_parallel(lambda part: _share(part, inputs, len(encoder.layers), device), parts)
-    with torch.inference_mode():
-        outputs = [encoder(batch) for batch, _ in shared]
+    shared = in_parallel(lambda part: _share(part, inputs, len(encoder.layers)), parts)
     own, sums = [], []
-    for part, output, (_, cases) in zip(parts, outputs, shared):
-        values = output.cpu().numpy().astype(np.float64).take(cases, axis=0)
+    for part, (junctions, rounds, cases) in zip(parts, shared):  # only this thread may touch an Apple GPU
+        batch = Batch(tensor(junctions, device), [Round(*(tensor(each, device) for each in read)) for read in rounds])
+        with torch.inference_mode():
+            values = encoder(batch).cpu().numpy().astype(np.float64).take(cases, axis=0)
         own.append(values[part.firsts])
         sums.append(np.add.reduceat(values, part.firsts))
     return np.concatenate(own), np.concatenate(sums) / egos.sizes[:, None]

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import torch
-from sklearn import metrics
 from torch import Tensor, nn
 from torch_geometric.nn import GINEConv
 
@@ -15,6 +13,7 @@ from ..learning.loop import Schedule, train
 from ..learning.soap import Soap
 from .corpus import Corpus
 from .encoder import Batch, Encoder, InputDecoder, link_logits, link_loss
+from .scores import Scores, ranking_scores
 
 BATCH_SIZE = 32
 """Ego-graphs in a batch that is scored, and at most in one that is trained on."""
@@ -24,13 +23,6 @@ NEGATIVES = 4
 """Random pairs for each junction. More than one for each link changes the loss's noise, and not its mean."""
 PASS_STEPS = 100
 PEAK_RATE = 1e-2
-
-
-@dataclass(frozen=True)
-class Scores:
-    loss: float
-    auc: float
-    precision: float
 
 
 def _standardise(layer: nn.Linear, values: Tensor, spread: float = 1.0) -> Tensor:
@@ -108,14 +100,6 @@ def score(encoder: Encoder, corpus: Corpus, egos: np.ndarray) -> Scores:
     return Scores(loss, *ranking_scores(real, random))
 
 
-def ranking_scores(real: np.ndarray, random: np.ndarray) -> tuple[float, float]:
-    """AUC and average precision, weighted as if there were as many random pairs as real links."""
-    counts = [len(real), len(random)]
-    truth, logits = np.repeat([1, 0], counts), np.concatenate([real, random])
-    precision = metrics.average_precision_score(truth, logits, sample_weight=np.repeat(np.divide(1, counts), counts))
-    return float(metrics.roc_auc_score(truth, logits)), float(precision)
-
-
 @torch.no_grad()
 def orient(encoder: Encoder, own: np.ndarray, streets: np.ndarray) -> tuple[list[int], list[float]]:
     """Reorder and flip the encoder's axes so that the first rises at crossroads and the second at T-junctions.
@@ -140,15 +124,3 @@ def orient(encoder: Encoder, own: np.ndarray, streets: np.ndarray) -> tuple[list
     encoder.out.weight.copy_(encoder.out.weight[order] * flips[:, None])
     encoder.out.bias.copy_(encoder.out.bias[order] * flips)
     return order, signs
-
-
-@dataclass(frozen=True)
-class CityResult:
-    """How a model sees one layer."""
-
-    name: str
-    held_out: bool
-    junctions: int
-    sampled: int
-    scores: Scores
-    metres: np.ndarray

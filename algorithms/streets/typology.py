@@ -1,41 +1,23 @@
-"""Embeds a city's junctions, sorts them into classes, and carries the results to its streets."""
+"""The classes of a street model, in one tier or two."""
 
 from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from ..learning.kmeans import squared_distances
-from ..runtime.feedback import progress
-from ..tables.data import Columns
-from .egos import in_blocks
-from .encoder import Encoder
-from .inputs import Inputs
-from .network import StreetNetwork
-from .options import EgoOptions
-from .sharing import embed_egos
+from ..learning.legend import Legend, legends_to_facts, read_legends
+from ..learning.modelfile import ModelFile, check_shapes
 
-TRAITS = {
-    "n": ("sparse", "dense"),
-    "street_length_avg": ("short blocks", "long blocks"),
-    "dead_end_share": ("few dead ends", "many dead ends"),
-    "streets_per_node_avg": ("few crossroads", "many crossroads"),
-    "orientation_entropy": ("aligned", "irregular"),
-    "circuity_avg": ("straight", "winding"),
-}
-"""The measures that a class is named from, with the words for a low and for a high value."""
+COLOUR_STEPS = 4
+"""The two-way colours cut each of the first two dimensions into this many equal shares."""
 
 
-def embed_junctions(
-    network: StreetNetwork, inputs: Inputs, centres: np.ndarray, encoder: Encoder, options: EgoOptions
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each junction's own and pooled embedding: NaN unless it is among `centres` with a large enough ego-graph."""
-    found = np.full((2, len(network), encoder.out.out_features), np.nan)
-    for block, egos in in_blocks(network, centres, options.radius):
-        found[:, centres[block]] = embed_egos(encoder, inputs, egos)
-        found[:, centres[block][egos.sizes < options.least_size]] = np.nan
-        progress(min(block.stop / len(centres), 1))
-    return found[0], found[1]
+def colour_breaks(pooled: np.ndarray) -> np.ndarray:
+    return np.quantile(pooled[:, :2], np.arange(1, COLOUR_STEPS) / COLOUR_STEPS, axis=0).T
 
 
 def nearest_class(pooled: np.ndarray, centres: np.ndarray) -> np.ndarray:
@@ -43,37 +25,58 @@ def nearest_class(pooled: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(pooled[:, 0]), -1, squared_distances(pooled, centres).argmin(axis=1))
 
 
-def name_classes(measures: Columns, labels: np.ndarray, classes: int) -> list[str]:
-    """A few words for each class, from the measures on which its median ranks furthest from the middle."""
-    ranks = np.zeros((classes, len(TRAITS)))
-    for column, name in enumerate(TRAITS):
-        known = np.isfinite(measures[name])
-        values = measures[name][known]
-        for label in np.unique(labels[known]):
-            middle = np.median(values[labels[known] == label])
-            ranks[label, column] = (values < middle).mean() - (values > middle).mean()
-    words, names = list(TRAITS.values()), []
-    for row in ranks:
-        marked = [words[i][int(row[i] > 0)] for i in np.argsort(-np.abs(row), kind="stable") if abs(row[i]) > 0.2]
-        options = [", ".join(marked[:count]).capitalize() or "Middling" for count in (2, 3, 4)]
-        names.append(next((name for name in options if name not in names), options[-1]))
-    return names
+def metres_by_class(shares: sparse.csr_array, labels: np.ndarray, classes: int) -> np.ndarray:
+    """Lines by classes, from the metres of each line that each labelled place stands for."""
+    classed = np.flatnonzero(labels >= 0)
+    members = sparse.csr_array((np.ones(len(classed)), (classed, labels[classed])), shape=(len(labels), classes))
+    return (shares @ members).toarray()
 
 
-def line_shares(network: StreetNetwork, rows: int) -> sparse.csr_array:
-    """Input lines by junctions: metres of line, each segment being shared equally between its two ends."""
-    traces = network.traces
-    entries = np.repeat(traces.lengths / 2, 2), (np.repeat(traces.rows, 2), network.ends[traces.segments].ravel())
-    return sparse.coo_array(entries, shape=(rows, len(network))).tocsr()
-
-
-def line_classes(shares: sparse.csr_array, labels: np.ndarray, classes: int) -> np.ndarray:
-    """The class along most of each line; of two that share a segment equally, the lower number."""
-    metres = shares @ (labels[:, None] == np.arange(classes)).astype(np.float64)
+def longest_class(metres: np.ndarray) -> np.ndarray:
+    """The class along most of each line, or -1 if it has none. Of two that share it equally, the lower number."""
     most = metres.max(axis=1, keepdims=True)
     return np.where(most[:, 0] > 0, (metres >= most * (1 - 1e-6)).argmax(axis=1), -1)
 
 
-def length_by_class(network: StreetNetwork, labels: np.ndarray, classes: int) -> np.ndarray:
-    """Metres of street in each class."""
-    return np.bincount(labels[network.ends].ravel() + 1, np.repeat(network.lengths / 2, 2), classes + 1)[1:]
+@dataclass(frozen=True)
+class Classes:
+    """A place is in the class with the nearest of `centres`, and in the nearest of that class's `subcentres`.
+
+    There is a legend for each tier. A subclass's code is its class's number and a letter, such as 2a.
+    """
+
+    centres: np.ndarray
+    legends: list[Legend]
+    subcentres: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+
+    @property
+    def parents(self) -> np.ndarray:
+        """Each subclass's class, from 0."""
+        return np.array([int(code[:-1]) - 1 for code in self.legends[1].codes])
+
+    def sublabels(self, pooled: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """Each row's subclass from 0, or -1 where it has no class."""
+        distances = squared_distances(pooled, self.subcentres)
+        distances[labels[:, None] != self.parents] = np.inf
+        return np.where(labels < 0, -1, distances.argmin(axis=1))
+
+    def certainty(self, pooled: np.ndarray) -> np.ndarray:
+        """1 at a class's centre, falling to 0 where another class's is as near."""
+        nearest, next_nearest = np.partition(squared_distances(pooled, self.centres), 1, axis=1)[:, :2].T
+        return (next_nearest - nearest) / (next_nearest + nearest)
+
+    def to_file(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        lower = {"subcentres": self.subcentres} if len(self.legends) > 1 else {}
+        return legends_to_facts(self.legends), {"centres": self.centres, **lower}
+
+    @classmethod
+    def from_file(cls, file: ModelFile, dimensions: int) -> Classes:
+        legends = read_legends(file.facts)
+        check_shapes(file.arrays, centres=(len(legends[0]), dimensions))
+        if len(legends) == 1:
+            return cls(file.arrays["centres"], legends)
+        check_shapes(file.arrays, subcentres=(len(legends[1]), dimensions))
+        classes = cls(file.arrays["centres"], legends, file.arrays["subcentres"])
+        if len(legends[0]) < 2 or set(classes.parents.tolist()) != set(range(len(legends[0]))):
+            raise ValueError("its subclasses aren't those of its classes")
+        return classes

@@ -77,12 +77,17 @@ class Reader:
     def study_area(self) -> Features | None:
         return next((source.read(self._request.monitor) for source in self._request.sources["STUDY_AREA"]), None)
 
-    def streets(self, source: Source | None = None, *, numbers: Sequence[str] = (), keep: bool = False) -> Features:
-        """A street layer, with the fields that say what each line is, and the `numbers` that a model reads."""
+    def streets(
+        self, source: Source | None = None, *, numbers: Sequence[str] = (), keep: bool = False, named: bool = False
+    ) -> Features:
+        """A street layer, with the fields that say what each line is, and the `numbers` that a model reads.
+
+        With `named`, the streets' names are read too.
+        """
         source = source or self._request.source
         if not source.has_lines:
             raise InputError(f"Layer '{source.name}' has no lines. Choose a layer of street centre lines.")
-        text = source.present(street_options.FIELDS)
+        text = source.present([*street_options.FIELDS, *["name"] * named])
         for key, parameter in ((street_options.LEVEL, "LEVEL_FIELD"), (street_options.ONE_WAY, "ONE_WAY_FIELD")):
             if self._request.values.get(parameter):
                 text[key] = str(self._request.field(parameter, source))
@@ -90,5 +95,26 @@ class Reader:
         features = source.read(
             self._request.monitor, numbers=fields, text=text, codes=self._request.options(NumberOptions), keep=keep
         )
-        self.check_copies(source, ["OUTPUT"] if source is self._request.source else [])
+        self.check_copies(source, ["OUTPUT"] * keep)
         return features
+
+    def buildings(self) -> list[Features]:
+        """Each layer of BUILDINGS, with its heights if HEIGHT_FIELD is set."""
+        request, layers = self._request, []
+        for source, height in self._with_field("BUILDINGS", "HEIGHT_FIELD"):
+            codes, keep = request.options(NumberOptions), "BUILDINGS_OUTPUT" in request.wanted
+            layers.append(source.read(request.monitor, numbers=height, codes=codes, keep=keep))
+            self.check_copies(source, ["BUILDINGS_OUTPUT"])
+        return layers
+
+    def places(self) -> list[Features]:
+        """Each layer of PLACES, with its categories if CATEGORY_FIELD is set."""
+        chosen = self._with_field("PLACES", "CATEGORY_FIELD")
+        return [source.read(self._request.monitor, text=dict(zip(field, field))) for source, field in chosen]
+
+    def _with_field(self, layers: str, field: str) -> list[tuple[Source, list[str]]]:
+        """Each source of the parameter `layers`, with a list of the one field, if any, that `field` names."""
+        sources, named = self._request.sources[layers], self._request.values[field]
+        if named and not sources:
+            raise InputError(f"{field} is a field of {layers}. Choose that layer too, or leave {field} blank.")
+        return [(source, [str(self._request.field(field, source))] if named else []) for source in sources]

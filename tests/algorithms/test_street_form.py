@@ -11,10 +11,10 @@ import shapely
 
 from spatial_gnn import algorithms as sg
 from spatial_gnn.algorithms.jobs.exportweights import export_streets
-from spatial_gnn.algorithms.reports.streets import correlations
 from spatial_gnn.algorithms.runtime.about import ROOT
-from spatial_gnn.algorithms.streets.model import StreetModel
+from spatial_gnn.algorithms.streets.designs import load_model
 from spatial_gnn.algorithms.streets.networkoptions import ONE_WAY
+from spatial_gnn.algorithms.streets.summary import correlations
 from spatial_gnn.benchmarks import gae_recipe
 from spatial_gnn.benchmarks.layers import read
 
@@ -31,8 +31,8 @@ def city(request, data):
 
 def test_embeddings_equal_a_plain_loop(city):
     graph, encoder = gae_recipe.street_network(city), gae_recipe.Encoder()
-    encoder.load_model(StreetModel.load().weights)
-    columns = sg.embed_streets(city, wanted=["JUNCTIONS"]).tables["JUNCTIONS"].columns
+    encoder.load_model(load_model("Paper").weights)
+    columns = sg.embed_streets(city, sg.EmbedOptions(bundled="Paper"), wanted=["JUNCTIONS"]).tables["JUNCTIONS"].columns
     loops = [node for node, _ in nx.selfloop_edges(graph)]
     nodes = [*list(graph)[::23], *loops[:20]]
     found = np.column_stack([columns[name] for name in ("emb_01", "emb_02", "pool_01", "pool_02")])[np.array(nodes) - 1]

@@ -11,12 +11,11 @@ from torch_geometric.nn import GINEConv
 
 from spatial_gnn import algorithms as sg
 from spatial_gnn.algorithms.runtime.about import ROOT
+from spatial_gnn.algorithms.streets.designs import load_model
 from spatial_gnn.algorithms.streets.inputs import Inputs, sharpest_angles, squareness
 from spatial_gnn.algorithms.streets.linefields import LineFields, segment_values
-from spatial_gnn.algorithms.streets.model import BUNDLED, StreetModel
 from spatial_gnn.algorithms.streets.network import build_network
 from spatial_gnn.algorithms.streets.options import EncoderOptions
-from spatial_gnn.benchmarks.form import unexplained
 from spatial_gnn.benchmarks.layers import read
 
 SAMPLE = ROOT / "resources/samples/coquimbo_streets.gpkg"
@@ -78,7 +77,7 @@ def test_a_gap_takes_the_values_that_it_meets_or_else_the_mean():
 
 @torch.no_grad()
 def test_the_geometric_model_equals_a_plain_loop():
-    city, model = read(SAMPLE), StreetModel.load(BUNDLED["Geometric"])
+    city, model = read(SAMPLE), load_model("Geometric")
     network, ours = build_network(city), model.encoder(torch.device("cpu"))
     inputs, graph = Inputs.of(network, model.design.encoder), nx.MultiGraph()
     for ends, length, values in zip(network.ends.tolist(), network.lengths, inputs.segments):
@@ -97,9 +96,3 @@ def test_the_geometric_model_equals_a_plain_loop():
             x = convolution(x, links, torch.tensor(np.array(values))).relu()
         z = ours.out(x).tanh().numpy()
         np.testing.assert_allclose([own[node], pooled[node]], [z[0], z.mean(axis=0)], atol=1e-4)
-
-
-@pytest.mark.parametrize("name", ["sample", pytest.param("delhi", marks=pytest.mark.slow)])
-def test_the_geometric_model_halves_what_is_unexplained_in_an_unseen_city(name, data):
-    city = read(SAMPLE if name == "sample" else data(name), text=["highway"])
-    assert unexplained(city, BUNDLED["Geometric"]).mean() <= unexplained(city, BUNDLED["Paper"]).mean() / 2

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from spatial_gnn import algorithms as sg
-from spatial_gnn.algorithms.streets.training import ranking_scores
+from spatial_gnn.algorithms.streets.scores import ranking_scores
 
 SEEDS = st.integers(0, 10**6)
 WEIGHTS = libpysal.weights.lat2W(10, 10, rook=False)

@@ -100,7 +100,7 @@ def test_a_roundabout_and_a_dual_crossing_merge_into_one_junction():
 )
 def test_errors_say_what_to_do(source, message):
     with pytest.raises(QgsProcessingException, match=message):
-        run("embedstreets", INPUT=source(), JUNCTIONS=TEMP)
+        run("embedstreets", INPUT=source(), BUNDLED="Paper", JUNCTIONS=TEMP)
 
 
 def values(junctions, name):
@@ -108,27 +108,31 @@ def values(junctions, name):
     return dict(zip(((round(p.x(), 2), round(p.y(), 2)) for p in points), column(junctions, name)))
 
 
-def test_the_bundled_model_needs_only_a_layer(tmp_path):
-    results = run("embedstreets", INPUT=STREETS, METRICS=True, JUNCTIONS=TEMP, OUTPUT=TEMP, REPORT=tmp_path / "r.html")
+def test_the_model_paper_needs_only_a_layer(tmp_path):
+    outputs = {"JUNCTIONS": TEMP, "OUTPUT": TEMP, "REPORT": tmp_path / "r.html"}
+    results = run("embedstreets", INPUT=STREETS, BUNDLED="Paper", METRICS=True, **outputs)
     junctions = results["JUNCTIONS"]
     assert {"node_id", "emb_01", "emb_02", "pool_01", "pool_02", "class", "circuity_avg"} <= set(names(junctions))
     small = [size < 8 for size in column(junctions, "n")]
     assert [value is None for value in column(junctions, "pool_01")] == small and any(small)
+    assert [colour == NO_VALUE for colour in colours(junctions)] == small and len(set(colours(junctions))) == 9
+    junctions.styleManager().setCurrentStyle("Two-way colours")
     assert [colour == NO_VALUE for colour in colours(junctions)] == small and len(set(colours(junctions))) > 12
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert "Kendall" in page and "***" in page and page.count("image/svg") > 16
 
 
-def test_order_direction_and_crs_change_no_embedding():
-    first = run("embedstreets", INPUT=town(), JUNCTIONS=TEMP)["JUNCTIONS"]
+@pytest.mark.parametrize("model", ["Tissue", "Paper"])
+def test_order_direction_and_crs_change_no_embedding(model):
+    first = run("embedstreets", INPUT=town(), BUNDLED=model, JUNCTIONS=TEMP)["JUNCTIONS"]
     changed = layer(np.random.default_rng(0).permutation(town_parts()).tolist())
     changed = run("native:reverselinedirection", INPUT=changed, OUTPUT=TEMP)["OUTPUT"]
-    second = run("embedstreets", INPUT=changed, JUNCTIONS=TEMP)["JUNCTIONS"]
+    second = run("embedstreets", INPUT=changed, BUNDLED=model, JUNCTIONS=TEMP)["JUNCTIONS"]
     assert all(values(first, name) == values(second, name) for name in ("node_id", "emb_01", "pool_02", "class"))
     degrees = run("native:reprojectlayer", INPUT=changed, TARGET_CRS="EPSG:4326", OUTPUT=TEMP)["OUTPUT"]
-    assert column(run("embedstreets", INPUT=degrees, JUNCTIONS=TEMP)["JUNCTIONS"], "pool_01") == pytest.approx(
-        column(first, "pool_01"), abs=1e-5
-    )
+    assert column(
+        run("embedstreets", INPUT=degrees, BUNDLED=model, JUNCTIONS=TEMP)["JUNCTIONS"], "pool_01"
+    ) == pytest.approx(column(first, "pool_01"), abs=1e-5)
 
 
 def test_lines_take_their_junctions_values_by_length():
@@ -137,7 +141,7 @@ def test_lines_take_their_junctions_values_by_length():
         [line(*((x, y) for x in xs)) for y in (0, 50, 100)]
         + [line((x, -30), (x, 0), (x, 50), (x, 100), (x, 130)) for x in xs]
     )
-    results = run("embedstreets", INPUT=source, JUNCTIONS=TEMP, OUTPUT=TEMP)
+    results = run("embedstreets", INPUT=source, BUNDLED="Paper", JUNCTIONS=TEMP, OUTPUT=TEMP)
     row = np.array(
         [value for (_, y), value in sorted(values(results["JUNCTIONS"], "pool_01").items()) if y == 5_000_000]
     )
@@ -227,7 +231,7 @@ def test_classes_are_the_models_unless_refitted():
 
 def test_the_geometric_model_is_chosen_by_name(tmp_path):
     results = run("embedstreets", INPUT=STREETS, BUNDLED="Geometric", JUNCTIONS=TEMP, REPORT=tmp_path / "r.html")
-    assert {"emb_08", "pool_08"} <= set(names(results["JUNCTIONS"])) and len(set(colours(results["JUNCTIONS"]))) > 12
+    assert {"emb_08", "pool_08"} <= set(names(results["JUNCTIONS"])) and len(set(colours(results["JUNCTIONS"]))) > 6
 
 
 def wide_in_the_west(seed, name="width", write=float, **more):
@@ -236,9 +240,12 @@ def wide_in_the_west(seed, name="width", write=float, **more):
     return layer(lines, **{name: [write(12 if each else 5) for each in west]}, lanes=[2] * len(lines), **more), west
 
 
-def test_a_model_learns_from_the_users_fields_and_finds_them_elsewhere(tmp_path):
+@pytest.mark.parametrize("design", ["Tissue", "Paper"])
+def test_a_model_learns_from_the_users_fields_and_finds_them_elsewhere(design):
     source, _ = wide_in_the_west(0)
-    trained = run("trainstreets", LAYERS=[source], FIELDS="width;lanes", DIMENSIONS=4, STEPS=200, MODEL=TEMP)
+    trained = run(
+        "trainstreets", LAYERS=[source], DESIGN=design, FIELDS="width;lanes", DIMENSIONS=4, STEPS=200, MODEL=TEMP
+    )
     assert "Left out lanes: the same on every street" in trained["warnings"].replace("'", "")
     other, west = wide_in_the_west(1)
     output = run("embedstreets", INPUT=other, MODEL=trained["MODEL"], OUTPUT=TEMP)["OUTPUT"]

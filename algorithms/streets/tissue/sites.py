@@ -1,0 +1,102 @@
+"""The graph that the network reads. Its nodes are sites about 150 m apart along the streets."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse, spatial
+
+from ...runtime.feedback import InputError, log
+from ...tables.data import Columns
+from ..buildings import Buildings, measure_buildings
+from ..model import City
+from ..network import StreetNetwork
+from ..pointsofinterest import measure_places
+from .measures import FIELD, building_measures, place_measures, street_measures
+from .pooling import kernel_means
+from .stretches import Stretches, on_stretches
+
+CELL_METRES = 180
+"""The streets in each cube of this size make one site. They are fixed to the Earth, so no clip or CRS moves them."""
+BLENDING_METRES = 220
+"""A junction, a street or a building takes the values of the sites within this distance."""
+LIKENESS = 0.5
+"""How much less a neighbour counts for being unlike a site, which keeps the borders between fabrics sharp."""
+RADII = (200, 2000)
+
+
+@dataclass(frozen=True)
+class Sites:
+    """Where each site is on the network's plane, its `metres` of street, and the `measures` of the place around it.
+
+    `known` says, for buildings and for places if they were given, whether their layer covers each site. The measures
+    are NaN where it doesn't.
+    """
+
+    xy: np.ndarray
+    metres: np.ndarray
+    measures: Columns
+    known: Columns
+    stretches: Stretches
+    buildings: Buildings | None
+    categories: list[str]
+
+    def __len__(self) -> int:
+        return len(self.xy)
+
+    @classmethod
+    def of(cls, city: City, network: StreetNetwork, fields: Columns, categories: list[str] | None) -> Sites:
+        """`fields` are the user's, for each segment. `categories` are those of places, or None for the commonest."""
+        stretches = Stretches.of(network)
+        cubes = np.floor(on_stretches(network, network.ground.positions(network.course), 0.5) / CELL_METRES + 0.013)
+        owners = np.unique(cubes.astype(np.int64) @ [2**40, 2**20, 1], return_inverse=True)[1]
+
+        def middles(points: np.ndarray) -> np.ndarray:
+            sums = [np.bincount(owners, stretches.lengths * axis) for axis in points.T]
+            return np.column_stack(sums) / np.bincount(owners, stretches.lengths)[:, None]
+
+        xy, known, buildings = middles(stretches.middles), {}, None
+        own = {FIELD + name: values[stretches.segments] for name, values in fields.items()}
+        measures, metres = street_measures(stretches, xy, own)
+        on_map = middles(on_stretches(network, network.course, 0.5)) if city.buildings or city.places else xy
+        if city.buildings:
+            buildings = measure_buildings(network, city.buildings)
+            known["buildings"] = buildings.covered(on_map)
+            measures |= building_measures(buildings, network.plane, xy, known["buildings"])
+        if city.places:
+            places = measure_places(network, city.places, categories)
+            known["places"], categories = places.covered(on_map), places.categories
+            measures |= place_measures(places, network.plane, xy, known["places"])
+        sites = cls(xy, np.bincount(owners, metres), measures, known, stretches, buildings, categories or [])
+        for layer, covered in known.items():
+            share = np.average(covered, weights=sites.metres)
+            log.info(f"The {layer} cover {share:.0%} of the streets of '{city.streets.name}'. The rest is unknown.")
+        return sites
+
+    def blended(self, values: np.ndarray, at: np.ndarray) -> np.ndarray:
+        """The sites' `values` at any points of the plane."""
+        return kernel_means(self.xy, values, self.metres, at, BLENDING_METRES)[0]
+
+    def measures_at(self, at: np.ndarray) -> Columns:
+        """The measures at any points of the plane: NaN where they are mostly unknown."""
+        values = np.column_stack(list(self.measures.values()))
+        if np.isfinite(values).all():
+            return dict(zip(self.measures, self.blended(values, at).T))
+        sums, shares = np.split(self.blended(np.hstack([np.nan_to_num(values), np.isfinite(values)]), at), 2, axis=1)
+        return dict(zip(self.measures, (sums / np.where(shares > 0.5, shares, np.nan)).T))
+
+    def links(self, inputs: np.ndarray, radius: float) -> sparse.csr_array:
+        """The weight that each site gives itself and each site within `radius`: the nearer and more alike, the more."""
+        if not RADII[0] <= radius <= RADII[1]:
+            raise InputError(f"For the design Tissue, RADIUS must be from {RADII[0]} to {RADII[1]:,} m.")
+        first, second = spatial.KDTree(self.xy).query_pairs(radius, output_type="ndarray").astype(np.int32).T
+        apart, unlike = (
+            sum(np.square(axis[first] - axis[second]) for axis in np.ascontiguousarray(values.T))
+            for values in (self.xy, inputs)
+        )
+        weights = (1 - apart / radius**2) ** 2 * np.exp(-LIKENESS * unlike / inputs.shape[1])
+        one_way = sparse.csr_array((weights.astype(np.float32), (first, second)), shape=(len(self), len(self)))
+        links = one_way + one_way.T + sparse.eye_array(len(self), dtype=np.float32, format="csr")
+        links.data *= np.sqrt(self.metres)[links.indices]
+        return links
