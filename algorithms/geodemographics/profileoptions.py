@@ -1,10 +1,15 @@
-"""The settings of `profile`."""
+"""The settings of `profile`, and the fields that it looks for."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 from ..runtime.options import Options, documented, setting
+
+
+def misfit_field(class_field: str) -> str:
+    """The field of misfits that `classify` writes beside its top tier, under the same prefix."""
+    return class_field.removesuffix("class") + "misfit"
 
 
 @documented

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ..geodemographics.profileoptions import ProfileOptions
+from ..geodemographics.profileoptions import ProfileOptions, misfit_field
 from ..geodemographics.profiling import Base, ListProfile, MakeUp
 from ..geodemographics.records import Placed, find_keys, place_by_code, place_by_location
 from ..graphs.places import Places
@@ -42,6 +43,7 @@ def profile(
     options: ProfileOptions = ProfileOptions(),
     *,
     population: str | None = None,
+    fields: Sequence[str] | None = None,
     records: Any = None,
     weight_field: str | None = None,
     list_key: str | None = None,
@@ -59,13 +61,15 @@ def profile(
     Parameters
     ----------
     features : GeoDataFrame or Features
-        The areas. Its numbers, apart from those that other arguments name, are the variables to profile.
+        The areas.
     class_field : str
         The field that holds the classes. Names are taken from a field of the same name ending in ``_name``.
     options : ProfileOptions, optional
         The report's title, and what the weights are.
     population : str, optional
         The field that counts each area's people. Without it, each area counts as one.
+    fields : sequence of str, optional
+        The variables to profile. By default they are all the layer's numbers that no other argument names.
     records : GeoDataFrame, DataFrame or Features, optional
         The list: points in any CRS, or a table of area codes.
     weight_field : str, optional
@@ -98,7 +102,7 @@ def profile(
     >>> result.tables["OUTPUT"].columns["index"].round().tolist()
     [200.0, 67.0]
     """
-    features = with_text(as_features(features), [class_field, id_field, group_field])
+    features = with_text(as_features(features), [class_field, misfit_field(class_field), id_field, group_field])
     class_field = require(class_field, list(features.text), features.name)
     population = population and require(population, list(features.numbers), features.name)
     classes = Classes.of(features, class_field, np.arange(len(features)))
@@ -109,6 +113,9 @@ def profile(
 
     inputs, legends = model_legends(model, class_field, classes.names) if model else ([], [])
     variables = [name for name in features.numbers if name != population]
+    if fields is not None:
+        named = [require(name, list(features.numbers), features.name) for name in fields]
+        variables = [name for name in variables if name in named or match(name, inputs)]
     require_values(features.matrix(variables, rows), variables, features.name)
     main = [name for name in variables if match(name, inputs)] or variables
     if absent := [name for name in inputs if not match(name, variables)]:
@@ -152,10 +159,12 @@ def profile(
     def report() -> bytes:
         from ..reports.profile import Profiled, profile_report
 
-        fields = {"CLASS_FIELD": class_field, "POPULATION": population, "FIELDS": ";".join(variables)}
-        fields |= {"WEIGHT_FIELD": weight_field, "GROUP_FIELD": group_field}
-        found = Profiled(options.title, features, places, base, tiers, others, listed, GAP_STYLE, make_up)
-        return profile_report(found, fields | options.flat())
+        chosen = {"CLASS_FIELD": class_field, "POPULATION": population, "FIELDS": ";".join(variables)}
+        chosen |= {"WEIGHT_FIELD": weight_field, "GROUP_FIELD": group_field}
+        flags = match(misfit_field(class_field), list(features.text))
+        misfit = np.isin(features.text[flags], ["1", "True"])[rows] if flags else None
+        found = Profiled(options.title, features, places, base, tiers, others, listed, GAP_STYLE, make_up, misfit)
+        return profile_report(found, chosen | options.flat())
 
     figures: dict[str, Figure] = {"CLASS_COUNT": len(top.legend), "UNCLASSIFIED": unclassified}
     return Result(tables, {}, figures | (_list_figures(listed) if listed else {}), report)

@@ -16,6 +16,7 @@ from .charts import Outline
 from .page import Card, Cell, Page, Picture, heat
 
 TIER_NAMES = ("classes", "subclasses", "third-tier classes")
+MISFIT_COLOURS = ("#e4ebf5", "#b2182b", NO_VALUE)
 MOST_ROWS = 30
 MOST_COLUMNS = 12
 DEEPEST = 1.5
@@ -81,6 +82,24 @@ def add_profiles(page: Page, tier: Tier) -> None:
             _heat_table(page, tier, labels, range(width), f"All {width} variables{which}")
         means = range(width) if tier.above is None else telling
         _heat_table(page, tier, labels, means, f"Means in the original units{which}", indexed=False)
+
+
+def add_misfits(page: Page, misfit: np.ndarray, outline: Outline, shades: np.ndarray, grey: str) -> None:
+    """`misfit` has a flag for each classified area, and `shades` has 1, 0 or -1 for each feature on the map."""
+    page.section(
+        "Where to take care",
+        "A classification that takes account of neighbours gives a smoother map, and can hide a small pocket that "
+        "differs from the areas around it. Such an area is called a misfit: its own values fit another class much "
+        "better than the one that it was given.",
+    )
+    if not misfit.any():
+        page.text("This classification has no misfits.")
+        return
+    page.text(
+        f"The misfits number {misfit.sum():,}, which is {misfit.mean():.1%} of the areas. In the layer, the field "
+        "misfit marks them, and own_class gives the class that their own values fit best."
+    )
+    page.pictures(outline.map(shades, MISFIT_COLOURS, "", ["Not a misfit", "Misfit", grey]))
 
 
 def _columns(tier: Tier) -> list[list[int]]:

@@ -13,9 +13,8 @@ from ..graphs.study import Study
 from ..learning.description import Tier
 from ..learning.wording import tidy_header
 from ..tables.data import Columns
-from ..tables.palettes import NO_VALUE
 from . import charts
-from .classes import TIER_NAMES, add_portraits, add_profiles, add_sizes, class_map, counted
+from .classes import TIER_NAMES, add_misfits, add_portraits, add_profiles, add_sizes, class_map, counted
 from .page import Cell, Page
 
 SCORE_HEADS = {"sed": "SED (lower is better)", "clustered": "Clustered %", "same_links": "Same-class links"}
@@ -27,7 +26,6 @@ SCORES_EXPLAINED = (
 
 
 NO_CLASS = "Not classified: most of its values are missing"
-MISFIT_COLOURS = ("#e4ebf5", "#b2182b", NO_VALUE)
 MOST_LOSSES = 8
 
 
@@ -89,22 +87,7 @@ def client_report(found: Findings) -> bytes:
 
 
 def _add_cautions(page: Page, found: Findings, outline: charts.Outline) -> None:
-    misfits = int(found.misfit.sum())
-    page.section(
-        "Where to take care",
-        "A classification that takes account of neighbours gives a smoother map, and can hide a small pocket that "
-        "differs from the areas around it. Such an area is called a misfit: its own values fit another class better "
-        "than the one that it was given. "
-        + (
-            f"The misfits number {misfits:,}, which is {found.misfit.mean():.1%} of the areas. In the layer, the field "
-            "misfit marks them, and own_class gives the class that their own values fit best."
-            if misfits
-            else "This classification has none."
-        ),
-    )
-    if misfits:
-        labels = ["Fits its class", "Misfit", NO_CLASS]
-        page.pictures(outline.map(found.on_map(found.misfit), MISFIT_COLOURS, "", labels))
+    add_misfits(page, found.misfit, outline, found.on_map(found.misfit), NO_CLASS)
     if found.smoothing is not None:
         _add_losses(page, found.smoothing)
     gaps = {"INCOMPLETE": "Missing values were estimated in", "UNCLASSIFIED": "Too little was known to classify"}

@@ -15,11 +15,12 @@ from ..learning.description import Tier
 from ..tables.data import Features, Grades
 from ..tables.palettes import NO_VALUE
 from . import charts
-from .classes import TIER_NAMES, add_portraits, add_profiles, add_sizes, class_cells, class_map, counted
+from .classes import TIER_NAMES, add_misfits, add_portraits, add_profiles, add_sizes, class_cells, class_map, counted
 from .page import Cell, Page, Picture, heat
 
 MOST_DESCRIBED = 200
 """The most classes that get a portrait and a column of their own."""
+NO_CLASS = "No class in the layer"
 MOST_CHARTED = 40
 MOST_GROUPS, MOST_GROUP_CELLS = 40, 12_000
 """The most groups whose table is open at first, and the most cells that it may have at all."""
@@ -40,6 +41,7 @@ class Profiled:
     listed: ListProfile | None
     gap_style: Grades
     make_up: MakeUp | None
+    misfit: np.ndarray | None
 
     def on_map(self, places: Places, shades: np.ndarray) -> np.ndarray:
         """From a shade for each area of the base to one for each of the `places`."""
@@ -70,7 +72,7 @@ def profile_report(found: Profiled, settings: Mapping[str, Any]) -> bytes:
         if listed or tier.above:
             page.section(f"The {name}")
         if places and outline:
-            page.pictures(class_map(outline, found.on_map(places, tier.labels), tier.legend, "No class in the layer"))
+            page.pictures(class_map(outline, found.on_map(places, tier.labels), tier.legend, NO_CLASS))
         if tier.profiles.fields:
             add_portraits(page, tier, unit)
         add_sizes(page, tier, unit)
@@ -82,6 +84,8 @@ def profile_report(found: Profiled, settings: Mapping[str, Any]) -> bytes:
         add_profiles(page, found.others)
     if found.make_up:
         _add_make_up(page, top, found.make_up)
+    if found.misfit is not None and places and outline:
+        add_misfits(page, found.misfit, outline, found.on_map(places, found.misfit), NO_CLASS)
     return page.render(settings)
 
 

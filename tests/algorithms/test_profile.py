@@ -121,6 +121,13 @@ def test_records_outside_the_base_are_reported_and_change_no_rate():
     assert fates == [3, 1, 2, 1, 1]
 
 
+def test_chosen_fields_are_profiled_by_people():
+    areas = town().assign(x=np.arange(100) / 7, unwanted=np.arange(100) / 3)
+    found, _ = profiled(areas, None, "PROFILES", fields=["x"])
+    means = (areas.x * areas.people).groupby(areas.kind).sum() / areas.groupby("kind").people.sum()
+    assert found["mean"].tolist() == pytest.approx(means.tolist())
+
+
 def test_a_class_with_no_people_has_no_index():
     areas = town(2).assign(kind=list("abbc"), people=[0, 100, 100, 100])
     result = sg.profile(areas, "kind", population="people", records=points([(50, 50), (50, 150)]))

@@ -62,7 +62,9 @@ def test_with_no_list_it_reports_every_tier_under_the_users_names(tmp_path):
     assert column(results["OUTPUT"], "share") == [25] * 4
     assert column(results["OUTPUT"], "index") == [None] * 4
     assert len(column(results["PROFILES"], "mean")) == 4 * 4 + 8 * 3
-    assert all(words in page(tmp_path / "r.html") for words in ("1a: The <old> town", "weren't inputs", "4b: "))
+    assert all(
+        words in page(tmp_path / "r.html") for words in ("1a: The <old> town", "weren't inputs", "4b: ", "misfit")
+    )
     assert column(run("profile", CLASS_FIELD="class_2", **given)["OUTPUT"], "name")[0] == "The <old> town"
     with pytest.raises(QgsProcessingException, match="model that made these classes"):
         run("profile", CLASS_FIELD="code", **given)
