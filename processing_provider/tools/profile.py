@@ -6,8 +6,9 @@ from typing import Any
 from qgis.core import Qgis, QgsProcessingContext, QgsProcessingFeedback
 from qgis.PyQt.QtCore import QMetaType
 
-from ...algorithms.geodemographics.profileoptions import ProfileOptions
+from ...algorithms.geodemographics.profileoptions import ProfileOptions, misfit_field
 from ...algorithms.runtime.feedback import InputError
+from ...algorithms.tables.data import Features, Shapes
 from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
 from ..engine.session import Engine
@@ -17,6 +18,8 @@ from ..inputs.request import Request
 from ..outputs.naming import NamingOptions
 from ..source import Source
 from ..tool import Tool
+
+SAMPLED_ROWS = 5000
 
 
 class Profile(Tool):
@@ -100,38 +103,46 @@ class Profile(Tool):
         if "PROFILES" in request.wanted and not variables:
             raise InputError("PROFILES needs some variables. Choose them in FIELDS, or give the classes' MODEL.")
         tiers = [f"{classes}{tier}{ending}" for tier in ("", "_2", "_3") for ending in ("", "_name")]
-        text = [*source.present(tiers).values(), *([group] if group else [])]
+        text = [*source.present([*tiers, misfit_field(str(classes))]).values(), *([group] if group else [])]
 
-        arguments, id_field = self._list(request), request.field("ID_FIELD")
-        if arguments and arguments["records"].text:
-            text += [id_field] if id_field else _possible_codes(source)
+        listed, id_field = next(iter(request.sources["LIST"]), None), request.field("ID_FIELD")
+        if listed and (request.values["LIST_KEY"] or listed.wkb_type == Qgis.WkbType.NoGeometry):
+            ids = [id_field] if id_field else _possible_codes(source)
+        else:
+            ids = []
         numbers = list(dict.fromkeys([*variables, *([people] if people else [])]))
-        arguments |= {
-            "features": reader.features(numbers, {name: name for name in text}, extended=("AREAS",)),
+        features = reader.features(numbers, {name: name for name in [*text, *ids]}, extended=("AREAS",))
+        arguments = {
+            "features": features,
             "class_field": classes,
             "options": request.options(ProfileOptions),
             "population": people,
-            "id_field": id_field,
             "group_field": group,
             "model": model,
             "style": self._style,
         }
+        if listed:
+            arguments |= _read_list(listed, features, ids, request, engine)
         return engine.run(self.job, arguments, report="REPORT" in request.wanted)
 
-    def _list(self, request: Request) -> dict[str, Any]:
-        """The job's arguments for the list, of which only the location or code, and the weight, are read."""
-        if not request.sources["LIST"]:
-            return {}
-        (source,) = request.sources["LIST"]
-        key, weight = request.field("LIST_KEY", source), request.field("WEIGHT_FIELD", source)
-        keys = [key] if key else [] if source.wkb_type != Qgis.WkbType.NoGeometry else _possible_codes(source)
-        records = source.read(
-            request.monitor,
-            numbers=[weight] if weight else [],
-            text={name: name for name in keys if name != weight},
-            codes=request.options(NumberOptions),
+
+def _read_list(source: Source, areas: Features, ids: list[str], request: Request, engine: Engine) -> dict[str, Any]:
+    """The job's arguments for the list, of which only the weight and the location or code are read.
+
+    `ids` are the areas' fields that may hold their codes, if the list is joined by code.
+    """
+    key, weight = request.field("LIST_KEY", source), request.field("WEIGHT_FIELD", source)
+    id_field = request.field("ID_FIELD")
+    if ids and not (key and id_field):
+        keys = [key] if key else [name for name in _possible_codes(source) if name != weight]
+        sample = source.read(request.monitor, text={name: name for name in keys}, limit=SAMPLED_ROWS)
+        codes = Features(areas.name, Shapes.pack([]), text={name: areas.text[name] for name in ids})
+        key, id_field = engine.run(
+            "geodemographics.records:find_keys", {"records": sample, "keys": keys, "areas": codes, "ids": ids}
         )
-        return {"records": records, "list_key": key, "weight_field": weight}
+    numbers, text = [weight] if weight else [], {key: key} if key else {}
+    records = source.read(request.monitor, numbers=numbers, text=text, codes=request.options(NumberOptions))
+    return {"records": records, "list_key": key, "id_field": id_field, "weight_field": weight}
 
 
 def _possible_codes(source: Source) -> list[str]:
