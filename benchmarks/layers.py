@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import atexit
+import csv
+import dataclasses
 import os
 import shutil
 import tempfile
@@ -13,6 +15,7 @@ from pathlib import Path
 
 import pyogrio
 
+from ..algorithms.runtime.about import ROOT
 from ..algorithms.tables.data import Features, Shapes
 
 
@@ -46,3 +49,21 @@ def read(path: str | Path, *, numbers: str | tuple[str, ...] = (), text: Sequenc
         {name: values.astype(float) for name, values in fields.items() if name.startswith(numbers)},
         {name: ["" if value is None else str(value) for value in fields[name]] for name in text if name in fields},
     )
+
+
+@cache
+def rates(name: str) -> Features:
+    """A reference layer's percentages. Those that hold counts are divided by their totals."""
+    if name not in ("se_england_lsoa_2011", "leicestershire_oa_2011"):
+        path = ROOT / "resources/samples/midwest_counties.gpkg" if name == "midwest_counties" else reference(name)
+        return read(path, numbers=("ts0", "pct_", "Lden", "NO2", "PM25", "Veg", "Pct", "TxChom", "NivVie"))
+    with open(reference("oac2011_u_variables"), encoding="utf-8-sig") as file:
+        totals = {row["VariableCode"]: row["Denominator"] for row in csv.DictReader(file)}
+    counts = read(reference(name), numbers=("u", "Total"))
+    found = counts.numbers
+    shares = {
+        code: 100 * found[code] / found[total] if total else found[code]
+        for code, total in totals.items()
+        if code in found
+    }
+    return dataclasses.replace(counts, numbers=shares)

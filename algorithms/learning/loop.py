@@ -60,17 +60,19 @@ def train(
     schedule: Schedule,
     *,
     score: Callable[[], float] | None = None,
+    monitor: Callable[[], torch.Tensor] | None = None,
     optimiser: Callable[..., torch.optim.Optimizer] = partial(torch.optim.AdamW, fused=True),
     quiet: bool = False,
 ) -> np.ndarray:
     """Fit `network` to the losses of successive batches, and return each epoch's mean loss.
 
-    `score`, lower being better, judges the epochs for early stopping in place of that mean.
+    `score`, lower being better, judges the epochs for early stopping in place of that mean. With `monitor`, such
+    as the loss on one fixed batch, the curve is instead its value at the start and after each epoch.
     """
     parameters = [values for values in network.parameters() if values.requires_grad]
     stepper = optimiser(parameters, lr=schedule.rate, weight_decay=schedule.decay)
     rates = [group["lr"] for group in stepper.param_groups]
-    curve: list[float] = []
+    curve = [float(monitor().detach())] if monitor else []
     best, best_epoch, best_state = math.inf, 0, None
 
     def judge(epoch: int) -> None:
@@ -97,7 +99,7 @@ def train(
                 group["lr"] = rate * schedule.share_at(step)
             stepper.step()
             total += loss.detach()
-        curve.append(total.item() / len(steps))
+        curve.append(float(monitor().detach()) if monitor else total.item() / len(steps))
         if not math.isfinite(curve[-1]):
             raise InputError("Training diverged: the loss is no longer a number. Lower LEARNING_RATE.")
         progress((epoch + 1) / schedule.epochs)

@@ -105,7 +105,7 @@ class Likeness(nn.Module):
         """Attend by the variables that aren't `hidden`, and rebuild the hidden ones from the neighbours alone.
 
         `neighbours` has a row for each link. The squared error is given as a share of that of the neighbours' plain
-        mean, so that the curve shows what attention gains, and not which areas were drawn.
+        mean, so that a value below 1 is what attention gains.
         """
         codes = self.encoder(neighbours * (1 - hidden).index_select(0, receivers)), self.encoder(own * (1 - hidden))
         edge_index = torch.stack([torch.arange(len(receivers), device=own.device), receivers])
@@ -115,15 +115,18 @@ class Likeness(nn.Module):
         return errors[0] / errors[1]
 
 
-def _attended(graph: Graph) -> Graph:
+def attended(graph: Graph) -> Graph:
     """The graph that attention works on. Only a link's share of its area's weight counts, so units don't matter."""
     graph = Graph.from_scipy(graph.thinned(AMPLE_NEIGHBOURS).to_scipy())  # with no link of weight 0
     total = np.minimum(graph.degrees, USUAL_NEIGHBOURS)
     return Graph(graph.starts, graph.targets, graph.normalised().data * total[graph.sources])
 
 
-def _losses(network: Likeness, values: Tensor, graph: Graph, size: int) -> Iterator[Tensor]:
-    """The batches are the same for every seed, which sets only the first weights, so seeds end close together."""
+def _batches(values: Tensor, graph: Graph, size: int) -> Iterator[list[Tensor]]:
+    """Endless arguments for `Likeness.loss`.
+
+    They are the same for every seed, which sets only the first weights, so seeds end close together.
+    """
     rng, linked = np.random.default_rng(0), np.flatnonzero(graph.degrees)
     while True:
         areas = rng.choice(linked, size)
@@ -132,11 +135,11 @@ def _losses(network: Likeness, values: Tensor, graph: Graph, size: int) -> Itera
         receivers = np.repeat(np.arange(size), graph.degrees[areas])
         parts = areas, graph.targets[links], hidden, receivers, graph.weights[links]
         own, neighbours, *rest = (tensor(part, values.device) for part in parts)
-        yield network.loss(values.index_select(0, own), values.index_select(0, neighbours), *rest)
+        yield [values.index_select(0, own), values.index_select(0, neighbours), *rest]
 
 
 @torch.no_grad()
-def _scale_keys(network: Likeness, values: Tensor, graph: Graph, gap: float) -> None:
+def scale_keys(network: Likeness, values: Tensor, graph: Graph, gap: float = MEDIAN_GAP) -> None:
     """Scale the projection so that the median link, by weight, has this squared distance between its keys."""
     keys = network.attend.key(network.encoder(values)).cpu().numpy()
     reach = np.cumsum(graph.weights)
@@ -164,8 +167,8 @@ def _fit_embedder(network: Likeness, values: Tensor, graph: Graph) -> None:
 
 
 def fit(scaled: np.ndarray, graph: Graph, classes: int, options: MethodOptions) -> Fitted:
-    graph, size = _attended(graph), options.nagae.batch_size or BATCH_SIZE
-    schedule = Schedule.of(options.steps or STEPS, 20, options.learning_rate or RATE, decay=0)
+    graph, size = attended(graph), options.nagae.batch_size or BATCH_SIZE
+    schedule = Schedule.of(options.steps or STEPS, 30, options.learning_rate or RATE, decay=0)
     batch_values = size * scaled.shape[1] * (1 + len(graph.targets) / len(graph))
     require_memory(32 * batch_values, "Batches of this size", "Lower BATCH_SIZE.")
 
@@ -177,9 +180,12 @@ def fit(scaled: np.ndarray, graph: Graph, classes: int, options: MethodOptions) 
         network.encoder.weight.copy_(tensor(principal_axes(scaled, network.encoder.out_features).T, device))
         curve = np.empty(0)
         if len(graph.targets):
-            _scale_keys(network, values, graph, 1.0)
-            curve = train(network, _losses(network, values, graph, size), schedule)
-            _scale_keys(network, values, graph, MEDIAN_GAP)
+            scale_keys(network, values, graph, gap=1.0)  # training starts from gentle attention
+            batches = _batches(values, graph, size)
+            check = next(batches)
+            losses = (network.loss(*batch) for batch in batches)
+            curve = train(network, losses, schedule, monitor=lambda: network.loss(*check))
+            scale_keys(network, values, graph)
         _fit_embedder(network, values, graph)
         return Fitted(weights_of(network), curve, schedule.total if len(curve) else 0)
 
@@ -187,7 +193,7 @@ def fit(scaled: np.ndarray, graph: Graph, classes: int, options: MethodOptions) 
 
 
 def apply(state: State, scaled: np.ndarray, graph: Graph, options: MethodOptions) -> View:
-    graph = _attended(graph)
+    graph = attended(graph)
 
     def embed(device: torch.device) -> View:
         network = restore(lambda: Likeness(scaled.shape[1], options.nagae), state, device)
