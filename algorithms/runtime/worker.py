@@ -16,12 +16,10 @@ import json
 import logging
 import os
 import queue
-import shutil
 import signal
 import sys
 import tempfile
 import threading
-import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
@@ -30,6 +28,7 @@ from typing import Any, NoReturn, TextIO
 from . import transport
 from .disk import full_disk
 from .feedback import InputError, log, stage
+from .staging import remove_folder
 
 IDLE_SECONDS = 600
 
@@ -88,15 +87,8 @@ def _run(request: dict[str, Any], channel: _Channel) -> None:
 
 
 def _leave(folder: Path, code: int = 0) -> NoReturn:
-    """End the process, but not before the user's data has left the temporary folder.
-
-    Any thread may come here when QGIS has gone. The job may still be writing there, or have a file open.
-    """
-    for _ in range(100):
-        shutil.rmtree(folder, ignore_errors=True)
-        if not folder.exists():
-            break
-        time.sleep(0.05)
+    """End the process, from any thread, but not before the user's data has left the temporary folder."""
+    remove_folder(folder)
     os._exit(code)
 
 

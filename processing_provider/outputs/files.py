@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
-import os
-import shutil
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -23,6 +21,7 @@ from qgis.core import (
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QLockFile
 
+from ...algorithms.runtime import staging
 from ...algorithms.runtime.feedback import InputError, listed
 from ...algorithms.tables.data import Table
 from ..monitor import Monitor
@@ -176,48 +175,12 @@ def locked(path: Path, monitor: Monitor) -> Iterator[None]:
         lock.unlock()
 
 
-class StagedFile:
-    """A file and its companions, written in a hidden folder on the destination's own disk."""
+class StagedFile(staging.StagedFile):
+    """An output file. An old index, projection or journal goes too, since it would be read as part of the new layer."""
 
     def __init__(self, destination: Path) -> None:
-        self.destination = destination.resolve()  # through a link, to replace what it points at
-        self._folder = Path(tempfile.mkdtemp(prefix=".spatial_gnn_", dir=self.destination.parent))
-        self.path = self._folder / "new" / self.destination.name
-        self.path.parent.mkdir()
-        self._moves: list[tuple[Path, Path]] = []
-
-    def seal(self) -> None:
-        """Force the files to disk. One that a full disk cut short, unreported, can't grow and so fails here."""
-        for file in filter(Path.is_file, self.path.parent.rglob("*")):
-            with file.open("r+b") as stream:
-                size = stream.seek(0, os.SEEK_END)
-                stream.write(bytes(2**16))
-                stream.flush()
-                stream.truncate(size)
-                os.fsync(stream.fileno())
-
-    def commit(self) -> None:
-        folder, suffix = self.destination.parent, self.destination.suffix.lower()
-        files = list(self.path.parent.iterdir())
-        # An old index, projection or journal would be read as part of the new layer.
-        stale = {Path(f"{self.destination}{ending}") for ending in ("-wal", "-shm", "-journal") if suffix in CONTAINERS}
-        stale |= {self.destination.with_suffix(each) for family in COMPANIONS if suffix in family for each in family}
-        for old in stale | {folder / file.name for file in files}:
-            if old.exists():
-                if (self.path.parent / old.name).exists():
-                    shutil.copymode(old, self.path.parent / old.name)
-                self._move(old, self._folder / f"old {old.name}")
-        for file in files:
-            self._move(file, folder / file.name)
-
-    def _move(self, start: Path, end: Path) -> None:
-        os.replace(start, end)
-        self._moves.append((start, end))
-
-    def undo(self) -> None:
-        while self._moves:
-            start, end = self._moves.pop()
-            os.replace(end, start)
-
-    def clear(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
+        file = destination.resolve()
+        suffix = file.suffix.lower()
+        journals = [file.name + ending for ending in ("-wal", "-shm", "-journal") if suffix in CONTAINERS]
+        companions = [file.stem + each for family in COMPANIONS if suffix in family for each in family]
+        super().__init__(file, journals + companions)
