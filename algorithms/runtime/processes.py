@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import multiprocessing
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -13,6 +14,8 @@ from .limits import free_memory
 from .threads import cores
 
 IDLE_SECONDS = 120
+MOST_ON_WINDOWS = 61
+"""Python refuses a larger pool there."""
 
 _idle: dict[str, tuple[ProcessPoolExecutor, int, threading.Timer]] = {}
 
@@ -37,6 +40,8 @@ def _retire() -> None:
 def processes(tasks: int, bytes_each: float) -> Iterator[tuple[ProcessPoolExecutor, int]]:
     """A pool with as many processes as the tasks, the cores and the memory allow, and that number."""
     count = max(min(cores(), tasks, int(free_memory() / bytes_each)), 1)
+    if sys.platform == "win32":
+        count = min(count, MOST_ON_WINDOWS)
     pool, kept, timer = _idle.pop("pool", (None, 0, None))
     if timer:
         timer.cancel()

@@ -16,14 +16,17 @@ import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from ...algorithms.runtime import transport
 from ...algorithms.runtime.disk import full_disk
 from ...algorithms.runtime.feedback import InputError
-from ..monitor import Monitor
+from ...algorithms.runtime.staging import remove_folder
 from .failures import explain
 from .interpreter import EngineError, Interpreter, find_interpreter
+
+if TYPE_CHECKING:
+    from ..monitor import Monitor
 
 BOOTSTRAP = Path(transport.__file__).with_name("bootstrap.py")
 TEMPORARY_FOLDERS = ("TMPDIR", "TEMP", "TMP")
@@ -79,8 +82,14 @@ class Process:
         if self.child.returncode is None:
             if sys.platform == "win32":
                 taskkill = Path(os.environ["SYSTEMROOT"], "System32", "taskkill.exe")
-                command = [str(taskkill), "/F", "/T", "/PID", str(self.child.pid)]
-                subprocess.call(command, creationflags=subprocess.CREATE_NO_WINDOW)  # nosec B603
+                with contextlib.suppress(OSError):  # an organisation may forbid the program
+                    subprocess.run(  # nosec B603
+                        [str(taskkill), "/F", "/T", "/PID", str(self.child.pid)],
+                        stdin=subprocess.DEVNULL,
+                        capture_output=True,
+                        creationflags=subprocess.CREATE_NO_WINDOW,
+                    )
+                self.child.kill()
             else:
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     os.killpg(self.child.pid, signal.SIGKILL)
@@ -117,7 +126,7 @@ class Worker:
 
     def stop(self) -> None:
         self.process.kill()
-        shutil.rmtree(self._folder, ignore_errors=True)
+        remove_folder(Path(self._folder))
         self._errors.close()
         _live.discard(self)
 
