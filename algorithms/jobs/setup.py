@@ -12,7 +12,7 @@ import numpy as np
 import shapely
 
 from ..geodemographics.options import ClassifyOptions
-from ..runtime.feedback import log, stage
+from ..runtime.feedback import InputError, log, stage
 from ..runtime.threads import cores
 from ..tables.arrays import layer
 from .classify import classify
@@ -48,27 +48,39 @@ def _exercise(device: str | None) -> None:
         log.setLevel(logging.DEBUG)
 
 
+def _try_gpu() -> tuple[list[str], str]:
+    """The GPU's name if a network trains on it, and why none does if there is a GPU that can't be used."""
+    from ..learning.device import find_gpu, gpu_problem
+
+    if (gpu := find_gpu()) is None:
+        return [], gpu_problem()
+    try:
+        _exercise("GPU")
+    except InputError as error:
+        return [], str(error)
+    log.info("Trained a small network on the GPU.")
+    return [f"GPU ({gpu.type})"], ""
+
+
 def diagnose() -> dict[str, Any]:
-    """`torch_problem` is empty if PyTorch and PyTorch Geometric loaded and trained. Any other failure is raised."""
+    """The engine's versions and devices, and what is wrong with its PyTorch or its GPU. Other failures are raised."""
     versions = {name: importlib.import_module(name).__version__ for name in PACKAGES}
     log.info(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}: {sys.executable}")
-    devices, problem = [f"CPU ({cores()} cores)"], ""
+    gpus: list[str] = []
+    problem = gpu_problem = ""
     try:
         versions |= {name: importlib.import_module(name).__version__ for name in NETWORK_PACKAGES}
     except Exception as error:  # a broken install can raise anything as it loads
         problem = str(error) or type(error).__name__
         _exercise(None)
     else:
-        from ..learning.device import find_gpu
-
-        gpu = find_gpu()
-        for device in ["CPU", "GPU"][: 1 + bool(gpu)]:
-            with stage(1, 1):
-                _exercise(device)
-            log.info(f"Trained a small network on the {device}.")
-        devices += [f"GPU ({gpu.type})"] if gpu else []
+        with stage(1, 1):
+            _exercise("CPU")
+            log.info("Trained a small network on the CPU.")
+            gpus, gpu_problem = _try_gpu()
     return {
         "versions": ", ".join(f"{name} {version}" for name, version in versions.items()),
-        "devices": ", ".join(devices),
+        "devices": ", ".join([f"CPU ({cores()} cores)", *gpus]),
         "torch_problem": problem,
+        "gpu_problem": gpu_problem,
     }
