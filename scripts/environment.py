@@ -49,20 +49,25 @@ def _installer() -> str:
     return str(program)
 
 
-def build(recipe: Path = ROOT / "environment.yml", name: str = "env") -> Path:
-    """The prefix of `recipe`'s environment, built first if it is missing, unfinished or out of date."""
+def build(recipe: Path = ROOT / "environment.yml", name: str = "env", platform: str | None = None) -> Path:
+    """The prefix of `recipe`'s environment, built first if it is missing, unfinished or out of date.
+
+    `platform` is conda's name for another system, such as "win-64".
+    """
     prefix = HOME / name
     stamp = prefix / "recipe.sha256"
     digest = hashlib.sha256(recipe.read_bytes()).hexdigest()
     if stamp.exists() and stamp.read_text() == digest:
         return prefix
-    say(f"Building {recipe.name} in {prefix}: about 1 GB to download, 5 GB on disk, a few minutes.")
+    say(f"Building {recipe.name} in {prefix}: up to 1 GB to download, 5 GB on disk, a few minutes.")
     installer = _installer()
     shutil.rmtree(prefix, ignore_errors=True)
     # The installer writes a temporary file beside the recipe, and a checkout can be read-only.
     HOME.mkdir(parents=True, exist_ok=True)
     copy = shutil.copyfile(recipe, HOME / f"{name}.yml")
-    variables = {"MAMBA_ROOT_PREFIX": str(HOME / "mamba"), **os.environ}
+    variables = {"MAMBA_ROOT_PREFIX": str(HOME / "mamba"), **os.environ} | (
+        {"CONDA_SUBDIR": platform} if platform else {}
+    )
     _call(installer, "env", "create", "--yes", "--quiet", "--prefix", prefix, "--file", copy, env=variables)
     stamp.write_text(digest)
     return prefix

@@ -14,14 +14,14 @@ KNOWN = {
     ),
     r"No space left|WinError 112|Disk quota": "The disk is full. Free some space and try again.",
     r"CERTIFICATE_VERIFY_FAILED|SSLError|invalid peer certificate": (
-        "The connection's certificate isn't trusted, as happens behind some firewalls. Point PIP_CERT at your "
-        "organisation's certificate, or install from a folder of wheels."
+        "The connection's certificate isn't trusted, as happens behind some firewalls. Import your organisation's "
+        "certificate in Settings > Options > Authentication, or point PIP_CERT at its PEM file."
     ),
     r"ProxyError|407 Proxy": "The proxy refused. Check Settings > Options > Network, or use a folder of wheels.",
-    r"NewConnectionError|Name or service|name resolution|getaddrinfo|timed out": (
+    r"NewConnectionError|Name or service|name resolution|getaddrinfo|dns error|timed out": (
         "The package index can't be reached. Check the network and QGIS's proxy, or install from a folder of wheels."
     ),
-    r"No matching distribution": (
+    r"No matching distribution|ResolutionImpossible": (
         "A package has no build for this Python and system. A folder of wheels must be made for the same ones."
     ),
     r"No module named '?encodings|No Python at|did not find executable": (

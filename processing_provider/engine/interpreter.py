@@ -1,4 +1,8 @@
-"""Finds the engine's interpreter, and the process variables to start it with."""
+"""Finds the engine's interpreter, and the process variables to start it with.
+
+Like the client and the installer, this module can be imported without QGIS, so that they can be tested on systems
+for which we have none.
+"""
 
 from __future__ import annotations
 
@@ -11,14 +15,13 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from qgis.core import QgsApplication
-
 from ...algorithms.runtime.feedback import InputError
-from .. import settings
-from ..text import tr
 
 CORE_PACKAGES = ("scipy", "sklearn", "shapely", "pyproj", "numba", "psutil", "safetensors")
-QGIS_VARIABLES = ("PYTHON", "GDAL_", "PROJ_", "QT_", "QGIS_", "GEOTIFF_", "OSGEO4W_", "O4W_", "__PYVENV_")
+QGIS_VARIABLES = ("PYTHON", "GDAL_", "PROJ_", "QT_", "QGIS_", "GEOTIFF_", "OSGEO4W_", "O4W_")
+MISLEADING = ("PYTHONEXECUTABLE", "__PYVENV_")
+"""These make any Python take itself for another. OSGeo4W sets the first, and then `venv` puts pip in QGIS's Python."""
+CPP_RUNTIME = "vcruntime140.dll"
 
 
 class EngineError(InputError):
@@ -33,14 +36,17 @@ class Interpreter:
     origin: str
 
     def variables(self) -> dict[str, str]:
-        variables = dict(os.environ)
+        """This process's variables, less those that would lead the interpreter to another's files."""
+        unwanted = MISLEADING if self.origin == "QGIS" else MISLEADING + QGIS_VARIABLES
+        variables = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
         if self.origin != "QGIS":
-            variables = {name: value for name, value in variables.items() if not name.startswith(QGIS_VARIABLES)}
             roots = _qgis_roots()
             for name in {"PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"} & variables.keys():
                 entries = variables[name].split(os.pathsep)
                 kept = [entry for entry in entries if not any(Path(entry).is_relative_to(root) for root in roots)]
-                variables[name] = os.pathsep.join([str(Path(self.path).parent)] * (name == "PATH") + kept)
+                # QGIS's copy may be the only C++ runtime that Windows has. It comes last, behind any other.
+                runtime = [entry for entry in entries if entry not in kept and Path(entry, CPP_RUNTIME).is_file()]
+                variables[name] = os.pathsep.join([str(Path(self.path).parent)] * (name == "PATH") + kept + runtime)
         return {**variables, "PYTHONUTF8": "1", "MPLBACKEND": "Agg"}
 
 
@@ -53,6 +59,8 @@ def _qgis_roots() -> list[Path]:
 
 def data_folder() -> Path:
     """Where the plugin keeps things between runs. It belongs to the QGIS profile, and outlives an upgrade."""
+    from qgis.core import QgsApplication
+
     profile = Path(QgsApplication.qgisSettingsDirPath())
     if sys.platform == "win32" and (local := os.environ.get("LOCALAPPDATA")):
         # A profile roams with its user, and lies too deep for PyTorch's files to fit in 260 characters.
@@ -77,27 +85,37 @@ def python_in(environment: Path) -> Interpreter:
     return Interpreter(str(environment / ("Scripts/python.exe" if os.name == "nt" else "bin/python")), "built")
 
 
-def record_file() -> Path:
-    """Names the built engine. It is written last, so a half-built one is never found."""
-    return data_folder() / "engine.json"
+def record_file(home: Path) -> Path:
+    """Names the engine that was built in `home`. It is written last, so a half-built one is never found."""
+    return home / "engine.json"
 
 
-def built_record() -> dict[str, str]:
+def built_record(home: Path) -> dict[str, str]:
     try:
-        return dict(json.loads(record_file().read_text(encoding="utf-8")))
+        return dict(json.loads(record_file(home).read_text(encoding="utf-8")))
     except (OSError, ValueError):
         return {}
 
 
+def _named(name: str) -> Interpreter:
+    if (path := shutil.which(os.path.expanduser(name.strip('" ')))) is None:
+        raise InputError(
+            f"The engine's Python is set to '{name}', which isn't a program. Correct or clear it, in "
+            "SPATIAL_GNN_PYTHON or on the plugin's options page."
+        )
+    return Interpreter(os.path.abspath(path), "named")
+
+
 def find_interpreter() -> Interpreter:
-    if named := os.environ.get("SPATIAL_GNN_PYTHON") or settings.named_python():
-        if (path := shutil.which(os.path.expanduser(named.strip('" ')))) is None:
-            raise InputError(
-                f"The engine's Python is set to '{named}', which isn't a program. Correct or clear it, in "
-                "SPATIAL_GNN_PYTHON or on the plugin's options page."
-            )
-        return Interpreter(os.path.abspath(path), "named")
-    if folder := built_record().get("folder"):
+    """The one that the user named, or else the one that `setup` built, or else QGIS's own if it has the packages."""
+    if name := os.environ.get("SPATIAL_GNN_PYTHON"):
+        return _named(name)
+    from ..settings import named_python
+    from ..text import tr
+
+    if name := named_python():
+        return _named(name)
+    if folder := built_record(data_folder()).get("folder"):
         if not Path((built := python_in(data_folder() / folder)).path).exists():
             raise EngineError(
                 tr("Spatial GNN's engine has lost its Python: run 'Set up the engine' (spatialgnn:setup).")

@@ -13,8 +13,9 @@ from ...algorithms.tables.data import Result
 from .. import parameters as declare
 from ..engine import client
 from ..engine.failures import explain
-from ..engine.installer import Installer, proxy_variables, recipe
-from ..engine.interpreter import EngineError, Interpreter, built_record, find_interpreter
+from ..engine.installer import Installer, recipe
+from ..engine.interpreter import EngineError, Interpreter, built_record, data_folder, find_interpreter
+from ..engine.network import network_of_qgis
 from ..inputs.request import Request
 from ..monitor import Monitor
 from ..tool import Tool
@@ -45,14 +46,14 @@ class Setup(Tool):
 
     Run this once after you install the plugin, and again after an upgrade. It downloads PyTorch, PyTorch Geometric
     and the other packages that the tools need into a folder of their own, so nothing in QGIS's own Python changes.
-    It takes a few minutes, uses QGIS's proxy settings, and can be cancelled.
+    It takes a few minutes, uses QGIS's proxy settings and certificates, and can be cancelled.
 
     It ends by training a small network and reporting what it found. An engine that you already have is replaced only
     when the new one has passed that test.
 
     Choose the CPU build unless you have an NVIDIA graphics card. The CPU build is about 0.4 GB to download and takes
     1.5 GB on disk, and the GPU build is about 3 GB and takes 6.5 GB. On Linux, the larger build is used if PyTorch's
-    own server can't be reached.
+    own server can't be reached. A Mac needs Apple Silicon and macOS 14 or later.
     """
 
     key, title, section = "setup", "Set up the engine", "Engine"
@@ -64,14 +65,14 @@ class Setup(Tool):
     def inputs(self) -> Iterator[declare.Parameter]:
         help = (
             "On a machine with no internet, give a folder that holds the packages' files (wheels). Fill it on another "
-            "machine with 'pip download -r resources/requirements.txt'."
+            "machine with 'pip download -r resources/requirements.txt -c resources/constraints.txt'."
         )
         yield declare.folder("WHEELS", "Folder of wheels", help)
 
     def prepareAlgorithm(
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> bool:
-        self._proxy = proxy_variables()
+        self._network = network_of_qgis()
         return super().prepareAlgorithm(parameters, context, feedback)
 
     @contextmanager
@@ -101,7 +102,8 @@ class Setup(Tool):
             )
         if options.action == "Check" or interpreter.origin == "named":
             return self._check(interpreter, monitor)
-        outdated = built_record().get("recipe") != recipe(build) if interpreter.origin == "built" else build == "GPU"
+        built_from = built_record(data_folder()).get("recipe")
+        outdated = built_from != recipe(build) if interpreter.origin == "built" else build == "GPU"
         if options.action == "Rebuild" or outdated:
             return None
         try:
@@ -124,10 +126,12 @@ class Setup(Tool):
 
     def _set_up(self, request: Request) -> Result:
         options, monitor = request.options(SetupOptions), request.monitor
-        build = built_record().get("recipe", "CPU").split()[0] if options.build == "Auto" else options.build
+        last_build = built_record(data_folder()).get("recipe", "CPU").split()[0]
+        build = last_build if options.build == "Auto" else options.build
         found = self._existing(options, build, monitor)
         if found is None:
-            with Installer(build, request.values["WHEELS"], self._proxy, monitor).building() as interpreter:
+            installer = Installer(data_folder(), build, request.values["WHEELS"], self._network, monitor)
+            with installer.building() as interpreter:
                 found = self._check(interpreter, monitor)
                 if (problem := found["torch_problem"]) and self._has_engine(monitor):
                     raise InputError(
@@ -142,7 +146,9 @@ class Setup(Tool):
                 f"PyTorch won't load: {problem}. {advice} The tools that need no network still work: the "
                 "graphs, lags, metrics, k-means, SFCM, OLS and SLX."
             )
-        if build == "GPU" and "GPU" not in found["devices"]:
+        if found["gpu_problem"]:
+            monitor.warn(f"{found['gpu_problem']} The engine works all the same, on the CPU.")
+        elif build == "GPU" and "GPU" not in found["devices"]:
             monitor.warn("PyTorch finds no GPU, so the CPU will be used. Check that the NVIDIA driver is installed.")
         monitor.info(f"The engine is ready, and can train on: {found['devices']}.")
         return Result(figures={name: found[name.lower()] for name in self.words})

@@ -15,6 +15,7 @@ import package
 import psutil
 import pytest
 import screen
+from releases import CONSTRAINTS, REQUIREMENTS
 from shell import COUNTIES, LINE_BY_LINE, ROOT, STREETS, call, command, results
 
 pytestmark = pytest.mark.slow
@@ -43,11 +44,8 @@ def bare():
 def wheels(bare):
     """The folder that a user would carry to a machine with no internet. It is kept between runs."""
     folder = environment.HOME / "wheels"
-    requirements = (
-        (ROOT / "resources" / "requirements.txt").read_text().replace("torch>=2.4", "torch>=2.4,<2.14").split()
-    )
     ended = call(
-        [bare / "bin/python", "-m", "pip", "download", "-d", folder, *requirements, "pyogrio"],
+        [bare / "bin/python", "-m", "pip", "download", "-d", folder, "-r", REQUIREMENTS, "-c", CONSTRAINTS, "pyogrio"],
         env=environment.activated(bare),
     )
     assert ended.returncode == 0, ended.stderr

@@ -9,6 +9,7 @@ from qgis.core import Qgis, QgsApplication, QgsProcessingException
 from toolkit import Log, classify, column, grid, run
 
 from spatial_gnn.processing_provider.engine import client, installer, interpreter
+from spatial_gnn.processing_provider.tools import setup
 
 ENDLESS = {"SCHEDULE": "Paper", "EPOCHS": 10**6, "PATIENCE": 10**6}
 
@@ -116,16 +117,18 @@ def test_setup_keeps_a_working_engine_when_the_new_one_has_no_networks(tmp_path,
 
     python = interpreter.find_interpreter().path
     monkeypatch.delenv("SPATIAL_GNN_PYTHON", raising=False)
-    for module in (interpreter, installer):
+    for module in (interpreter, setup):
         monkeypatch.setattr(module, "data_folder", lambda: tmp_path)
     monkeypatch.setattr(installer.Installer, "_make_environment", lambda _, folder: make_engine(folder, broken=True))
-    for step in ("_announce", "_run", "_install_torch"):
+    for step in ("_announce", "_install"):
         monkeypatch.setattr(installer.Installer, step, lambda *_: None)
     make_engine(tmp_path / "env_old", broken=False)
-    interpreter.record_file().write_text('{"folder": "env_old", "recipe": "CPU earlier"}')
+    interpreter.record_file(tmp_path).write_text('{"folder": "env_old", "recipe": "CPU earlier"}')
     with pytest.raises(QgsProcessingException, match="the engine that you had is kept: built for another torch"):
         run("setup")
-    assert [path.name for path in tmp_path.glob("env*")] == ["env_old"] == [interpreter.built_record()["folder"]]
+    assert (
+        [path.name for path in tmp_path.glob("env*")] == ["env_old"] == [interpreter.built_record(tmp_path)["folder"]]
+    )
 
 
 def test_a_wrong_interpreter_is_named(monkeypatch):
