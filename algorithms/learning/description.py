@@ -90,7 +90,7 @@ def describe_tiers(
             above.profiles.z[parents] if above else None,
             [name for tier in tiers for name in tier.legend.names],
         )
-        colours = _shades(above.legend, parents, SHADES[depth - 1]) if above else class_colours(len(order))
+        colours = subclass_colours(above.legend, parents, SHADES[depth - 1]) if above else class_colours(len(order))
         if before and (saved or not above):
             for label, place in old.items():
                 colours[label] = before.colours[place] or colours[label]
@@ -117,7 +117,7 @@ def _kept_names(
     return kept
 
 
-def _shades(above: Legend, parents: Sequence[int], width: float) -> list[str]:
+def subclass_colours(above: Legend, parents: Sequence[int], width: float) -> list[str]:
     """For each subclass, a shade of its parent's colour, from dark to light."""
     colours = []
     for place, parent in enumerate(parents):

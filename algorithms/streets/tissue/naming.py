@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...learning.description import SHADES, _shades
+from ...learning.description import SHADES, subclass_colours
 from ...learning.kmeans import kmeans, known_means, squared_distances
 from ...learning.legend import Legend
 from ...runtime.feedback import InputError
@@ -101,7 +101,7 @@ def with_subclasses(centres: np.ndarray, legend: Legend, pooled: np.ndarray, mea
     unnamed = Classes(centres, [legend, Legend.named(codes, codes)], np.concatenate(parts))
     means = _class_means(_standard(measures), unnamed.sublabels(pooled, labels), len(codes))
     names = _told_apart([legend.names[parent] for parent in parents], means, list(measures))
-    lower = Legend(names, _shades(legend, parents, SHADES[0]), codes, [False] * len(codes))
+    lower = Legend(names, subclass_colours(legend, parents, SHADES[0]), codes, [False] * len(codes))
     return Classes(centres, [legend, lower], unnamed.subcentres)
 
 
