@@ -7,9 +7,17 @@ from dataclasses import dataclass
 from ..runtime.options import Options, documented, setting
 
 
+@documented
 @dataclass(frozen=True)
 class Learning(Options):
-    """What every tool that learns has."""
+    """The settings that every tool which learns has. The other records include them.
+
+    Examples
+    --------
+    >>> from spatial_gnn import algorithms as sg
+    >>> sg.ClassifyOptions.of(seed=7).fitting.learning == sg.Learning(seed=7)
+    True
+    """
 
     seed: int = setting(
         1, "Random seed", "The same seed and input give the same result on a CPU.", least=0, most=2**31 - 1

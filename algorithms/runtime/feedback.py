@@ -13,7 +13,17 @@ _span: ContextVar[tuple[float, float]] = ContextVar("span", default=(0.0, 1.0))
 
 
 class InputError(ValueError):
-    """Something that the user can mend. The message names the cause and the remedy."""
+    """Something that the user can mend. The message names the cause and the remedy.
+
+    Examples
+    --------
+    >>> from spatial_gnn import algorithms as sg
+    >>> try:
+    ...     sg.ClassifyOptions.of(classes=1)
+    ... except sg.InputError as error:
+    ...     print(error)
+    CLASSES must be at least 2, not 1.
+    """
 
 
 def progress(done: float) -> None:

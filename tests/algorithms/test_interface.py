@@ -1,3 +1,5 @@
+import doctest
+import inspect
 import re
 
 import pytest
@@ -22,3 +24,22 @@ def test_settings_are_read_as_the_tools_read_them():
     )
     with pytest.raises(sg.InputError, match="METRICS must be True or False"):
         sg.EmbedOptions(metrics="no")
+
+
+def documented(name):
+    """A public name's own docstring, and those of its public methods."""
+    thing = getattr(sg, name)
+    members = (
+        [getattr(thing, each) for each in vars(thing) if not each.startswith("_")] if isinstance(thing, type) else []
+    )
+    return [thing, *filter(inspect.isroutine, members)]
+
+
+@pytest.mark.parametrize("name", dir(sg))
+def test_every_public_name_has_a_docstring_whose_examples_run(name):
+    thing, *methods = documented(name)
+    assert "Examples\n--------\n" in inspect.getdoc(thing)
+    assert name == "InputError" or re.search("(Parameters|Attributes)\n-{10}\n", inspect.getdoc(thing))
+    for each in (thing, *methods):
+        examples = doctest.DocTestParser().get_doctest(inspect.getdoc(each), {}, name, None, 0)
+        assert not doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(examples).failed
