@@ -74,10 +74,8 @@ def _refined(view: View, baseline: Baseline) -> Refined:
             rival = baseline.refined
         with stage(0.5, 1):
             best = best_refined(scaled, potts, [own[1]], classes, goal, rival)
-        winner, loser = ("k-means", method) if best is rival else (method, "k-means")
-        log.info(
-            f"Refinement did at least as well from the classes of {winner} as from those of {loser}, and kept them."
-        )
+        kept = "k-means', which were at least as good as NAGAE's" if best is rival else "NAGAE's, which beat k-means'"
+        log.info(f"After refinement, the classes kept are {kept}.")
         return best
     if found := own and refine(scaled, potts, own[1], classes, goal):
         return found

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,7 +11,10 @@ from .. import parameters as declare
 from ..inputs.reader import Reader
 from ..inputs.request import Request
 from ..outputs.naming import NamingOptions
+from ..source import Source
 from ..tool import CLASS_FIELD, GAP_FIGURES, SCORE_FIGURES, Tool
+
+POPULATION = re.compile(r"population|([a-z\d]+_)?total_population(_\d+)?", re.IGNORECASE)
 
 
 class Classify(Tool):
@@ -76,11 +80,19 @@ class Classify(Tool):
         }
 
 
+def _usual_population(source: Source, variables: list[str]) -> str | None:
+    """The field that is named as a population. Of several, it is the one that `prepare` wrote after the variables."""
+    named = [name for name in source.names if POPULATION.fullmatch(name) and source.is_numeric(name)]
+    if len(named) == 1:
+        return named[0]
+    last = max(map(source.names.index, variables))
+    later = [name for name in named if source.names.index(name) > last]
+    return later[0] if len(later) == 1 else None
+
+
 def areas_and_people(request: Request, reader: Reader, extended: Sequence[str]) -> dict[str, Any]:
-    """The layer with its variables and population, and its edges. A blank POPULATION finds the one of `prepare`."""
-    variables, source = request.variables(), request.source
-    usual = filter(source.is_numeric, source.present(["total_population", "population"]).values())
-    people = request.field("POPULATION") or next(usual, None)
-    request.values["POPULATION"] = people
+    """A job's arguments for the layer, its variables and its edges. A blank POPULATION is filled in."""
+    variables = request.variables()
+    people = request.values["POPULATION"] = request.field("POPULATION") or _usual_population(request.source, variables)
     numbers = list(dict.fromkeys([*variables, people] if people else variables))
     return {"features": reader.features(numbers, extended=extended), "fields": variables, "edges": reader.edges()}

@@ -204,9 +204,9 @@ def test_cluster_finds_groups_with_automatic_settings(method, tmp_path):
 
 
 def test_people_a_title_and_the_names_of_two_tiers(tmp_path):
-    people = list(range(144))
+    people, (shapes, columns) = list(range(144)), grid_parts()  # as prepare leaves an earlier census's areas
     results = classify(
-        grid(population=people),
+        layer(shapes, Total_Population=[1] * 144, **columns, total_population_2=people),
         TIERS=2,
         TITLE="Our <towns>",
         PROFILES=TEMP,
