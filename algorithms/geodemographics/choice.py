@@ -25,6 +25,8 @@ WORTHWHILE_GAIN = 5
 """The fit curve has flattened once another class adds less than this percentage of the variance explained."""
 SHARP_BEND = 3
 """The fit curve bends sharply where a class adds this many times as much as any later one."""
+CORNER = 6
+"""After a class that adds this many times as much as any later one, only another sharp bend is worth going on to."""
 STABILITY_MARGIN, LEAST_STABILITY = 0.1, 0.75
 
 
@@ -50,10 +52,11 @@ def suggest(counts: np.ndarray, seds: np.ndarray, total: float, stabilities: np.
     drops = -np.diff(seds, prepend=total if counts[0] == 2 else np.nan)
     gains = 100 * drops / np.maximum(total - seds, 1e-12)
     later = np.append(np.maximum.accumulate(drops[:0:-1])[::-1], np.nan)
-    sharp = drops >= SHARP_BEND * np.maximum(later, 1e-3 * total)
+    bends = drops / np.maximum(later, 1e-3 * total)
+    sharp, before_corner = bends >= SHARP_BEND, np.cumsum(bends >= CORNER) == 0
     known = np.nan_to_num(stabilities)
     stable = (known >= known.max() - STABILITY_MARGIN) | (sharp & (known >= LEAST_STABILITY))
-    eligible = stable & (sharp | (gains >= WORTHWHILE_GAIN))
+    eligible = stable & (sharp | (before_corner & (gains >= WORTHWHILE_GAIN)))
     best = counts[eligible][-1] if eligible.any() else counts[stable][0]
     return {"gain": gains, "sharp_bend": sharp, "stable": stable, "suggested": counts == best}
 

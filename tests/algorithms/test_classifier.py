@@ -14,6 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score
 
 from spatial_gnn import algorithms as sg
+from spatial_gnn.algorithms.geodemographics.choice import suggest
 from spatial_gnn.algorithms.runtime.about import ROOT
 
 SIDE = 16
@@ -171,3 +172,17 @@ def test_a_search_scores_on_one_graph_and_overrides_nothing():
     for settings in ({"method": "SFCM"}, {"search": "Grid", "space": "CLASSES=3,4", "classes": 5}):
         with pytest.raises(sg.InputError, match="sets METHOD and REFINE itself|SPACE varies it too"):
             sg.search_designs(points, sg.SearchOptions.of(**settings))
+
+
+@pytest.mark.parametrize(
+    ("drops", "stabilities", "best"),
+    [
+        ([16, 5.5, 4.3, 2.9, 2.1, 1.9, 1.4, 1.1], [0.97, 0.94, 0.6, 0.94, 0.93, 0.93, 0.87, 0.91], 7),  # it flattens
+        ([16, 5.5, 4.3, 2.9, 2.1, 1.9, 1.4, 1.1], [0.97, 0.94, 0.6, 0.94, 0.7, 0.7, 0.6, 0.6], 5),  # it turns unstable
+        ([60, 4, 2, 1, 1, 1, 1, 1], [1, 0.95, 0.7, 0.7, 0.7, 0.7, 0.7, 0.7], 2),  # two classes, and noise
+        ([60, 8, 3, 0.5, 0.4, 0.4, 0.3, 0.3], [1, 1, 1, 0.9, 0.8, 0.8, 0.8, 0.8], 4),  # classes within classes
+    ],
+)
+def test_the_suggestion_follows_from_the_curves(drops, stabilities, best):
+    counts = np.arange(2, 10)
+    assert counts[suggest(counts, 100 - np.cumsum(drops), 100, np.array(stabilities))["suggested"]].tolist() == [best]
