@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,26 +10,15 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ..graphs.options import Edges
-from ..graphs.study import Study
-from ..learning.applicability import TrainingGraph
 from ..learning.description import profiles_table
 from ..learning.estimator import Estimator
-from ..learning.kmeans import class_means
-from ..runtime.feedback import InputError, log, stage
 from ..tables.arrays import as_features
-from ..tables.data import Columns, Features
-from ..tables.fieldlists import match, require
-from .baseline import Baseline
+from ..tables.data import Columns
 from .classification import Classification, apply_model
-from .embedding import Embedded
-from .misfits import MisfitRule
+from .fitting import fit_model
 from .model import ClassificationModel
 from .options import ClassifyOptions
-from .partition import Partition
-from .rivals import rival_scores, sed_gap, smoothing_losses
-from .scores import Scorer
-from .succession import Succession
-from .tiers import fit_tiers
+from .rivals import sed_gap
 
 
 class AreaClassifier(Estimator):
@@ -68,6 +55,8 @@ class AreaClassifier(Estimator):
         The percentage of each variable's variance that these classes explain, and that k-means' do.
     loss_curve_ : ndarray
         The network's loss during training. It is empty for a method with no network.
+    n_iter_ : int
+        The steps that it trained for.
     feature_names_in_ : ndarray of str
         The variables that were used. Constant ones are left out.
 
@@ -135,65 +124,23 @@ class AreaClassifier(Estimator):
         """
         options: ClassifyOptions = self.options()
         needed = None if fields is None else [*fields, *filter(None, [options.population])]
-        fitting, features = options.fitting, as_features(data, needed)
-        options.warn_of_unused()
-        earlier = ClassificationModel.load(earlier_model) if earlier_model else None
-        study = Study.of(features, among=variables_of(features, fields, options.population))
-        study.require_classes(options.classes)
-        succession = Succession(earlier, study.fields, options) if earlier else None
-        scorer = Scorer.of(study, fitting.graph_in_use, edges)
-        with stage(0.05, 0.5):
-            embedded = Embedded.fit(study.values, study.fields, scorer.graph, options.classes, fitting)
-        view, scaled, graph = embedded.view, embedded.scaled, scorer.graph
-        baseline = Baseline(scaled, graph, options.classes, fitting)
-        with stage(0.5, 0.8):
-            partition, labels = Partition.fit(view, baseline)
-        if succession:
-            by_size = partition.order
-            partition = succession.classes(partition, class_means(scaled, labels, options.classes))
-            labels = np.argsort(partition.order)[by_size[labels]]
-        means = class_means(scaled, labels, options.classes)
-        rule = MisfitRule.fit(scaled, means, labels)
-        misfit = rule.apply(scaled, means, labels)[1]
-        model = ClassificationModel(
-            options=options,
-            fields=study.fields,
-            graph=TrainingGraph.of(study, fitting.graph_in_use, edges, graph),
-            scaling=embedded.scaling,
-            state=embedded.fitted.state,
-            partition=partition,
-            tiers=fit_tiers(labels, scaled, misfit, options, succession.subclasses if succession else None),
-            means=means,
-            misfits=rule,
-            legends=[],
-        )
-        found = Classification.of(model, study, scorer, view, scaled, earlier.legends if earlier else ())
-        _warn_of_missed_cohesion(options, found.scores["same_links"])
-
-        self._adopt(dataclasses.replace(model, legends=[tier.legend for tier in found.tiers]))
-        self._baseline, self.classification_ = baseline, found
+        self._fit = fit = fit_model(as_features(data, needed), options, fields, edges, earlier_model)
+        self._adopt(fit.model)
+        self.classification_ = found = fit.classification
         self.columns_, self.embedding_ = found.by_row(), found.embedding_by_row()
         self.labels_ = np.ma.filled(self.columns_["class"], 0)
         self.profiles_, self.scores_ = profiles_table(found.tiers).columns, found.scores
-        self.loss_curve_, self.n_iter_ = embedded.fitted.curve, embedded.fitted.steps
+        self.loss_curve_, self.n_iter_ = fit.training.curve, fit.training.steps
         return self
 
     def _adopt(self, model: ClassificationModel) -> None:
         self.model_, self.feature_names_in_ = model, np.array(model.fields, object)
         self.names_ = {code: name for legend in model.legends for code, name in zip(legend.codes, legend.names)}
-        self.__dict__.pop("_comparison", None)
-
-    @cached_property
-    def _comparison(self) -> tuple[dict[str, dict[str, float]], Columns]:
-        """Running the rivals takes time, so it waits until someone asks."""
-        found, baseline = self.classification_, self._baseline
-        rivals = rival_scores(found.labels, baseline, found.scorer)
-        return rivals, smoothing_losses(found.study, found.labels, baseline.labels)
 
     @property
     def rivals_(self) -> dict[str, dict[str, float]]:
         """The scores of this run and of its rivals, by name."""
-        return self._comparison[0]
+        return self._fit.rivals
 
     @property
     def sed_gap_(self) -> float:
@@ -203,7 +150,7 @@ class AreaClassifier(Estimator):
     @property
     def smoothing_(self) -> Columns:
         """What each variable lost by smoothing, the greatest loss first."""
-        return self._comparison[1]
+        return self._fit.smoothing
 
     def classify(self, data: Any, *, edges: Edges | None = None, same_units: bool = False) -> Classification:
         """Classify other areas, or the same ones in another year, and give every result.
@@ -345,19 +292,3 @@ class AreaClassifier(Estimator):
         estimator: AreaClassifier = cls.from_options(model.options).set_params(device=device)
         estimator._adopt(model)
         return estimator
-
-
-def variables_of(features: Features, fields: Sequence[str] | None, population: str | None) -> list[str]:
-    """The names of the variables: `fields`, or else all the layer's numbers but its population."""
-    numbers = list(features.numbers)
-    if population and not match(population, numbers):
-        raise InputError(f"Layer '{features.name}' has no numeric field '{population}'. Check POPULATION.")
-    if fields is not None:
-        return [require(name, numbers, features.name) for name in fields]
-    return [name for name in numbers if name != match(population or "", numbers)]
-
-
-def _warn_of_missed_cohesion(options: ClassifyOptions, reached: float) -> None:
-    wanted = options.fitting.cohesion
-    if wanted is not None and options.fitting.refines and abs(reached - wanted) > 0.02:
-        log.warning(f"A COHESION of {wanted:g} can't be had with these classes and this graph; it is {reached:.2f}.")

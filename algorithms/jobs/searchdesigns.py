@@ -7,7 +7,8 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from ..geodemographics.estimator import AreaClassifier, variables_of
+from ..geodemographics.estimator import AreaClassifier
+from ..geodemographics.fitting import variables_of
 from ..geodemographics.options import ClassifyOptions, SearchOptions
 from ..geodemographics.scores import Scorer
 from ..geodemographics.search import Journal, best_balance, describe, pareto_front, plan

@@ -16,27 +16,11 @@ from ..runtime.feedback import InputError, listed, log
 from ..tables.data import Figure
 from ..tables.moments import known_mean
 from ..tables.scaling import Scaling
+from ..tables.units import in_other_units
 from .modelfile import ModelFile
 
-ENOUGH_AREAS = 10
-"""Fewer areas than this may all be unusual, so they need stronger evidence of other units."""
 CELL_METRES = 10
 """Centroids are matched to this precision, so that another projection changes nothing."""
-
-
-def _in_other_units(values: np.ndarray, least: float, most: float, typical: float) -> bool:
-    """Whether a field's values are many times too large or too small for the range and centre seen in training."""
-    sizes, largest, enough = np.abs(values[np.abs(values) > 0]), max(abs(least), abs(most)), len(values) >= ENOUGH_AREAS
-    if not len(sizes):
-        return False
-    if np.median(sizes) > largest and sizes.max() > 30 * largest:
-        return True
-    if len(sizes) >= ENOUGH_AREAS and sizes.max() < largest / 50 and (least < 0 or sizes.mean() < typical / 30):
-        return True
-    # A quantity that is never near zero, such as an income or a floor area, shows smaller changes of unit too.
-    low, middle, high = np.percentile(sizes, [25, 50, 75])
-    factor = 5 if enough else 30
-    return bool(least > 0 and (high < least and middle < typical / factor or low > most and middle > typical * factor))
 
 
 def check_values(study: Study, scaling: Scaling, transform: str, *, same_units: bool = False) -> int:
@@ -48,7 +32,7 @@ def check_values(study: Study, scaling: Scaling, transform: str, *, same_units: 
     changed = [
         index
         for index, facts in enumerate(zip(least, most, scaling.typical(transform)))
-        if not same_units and _in_other_units(values[:, index], *facts)
+        if not same_units and in_other_units(values[:, index], *facts)
     ]
     if changed:
         first = changed[0]

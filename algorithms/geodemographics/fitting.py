@@ -1,0 +1,111 @@
+"""The steps from a layer to a fitted classification: scale, embed, classify, split into tiers and describe."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ..graphs.options import Edges
+from ..graphs.study import Study
+from ..learning.applicability import TrainingGraph
+from ..learning.kmeans import class_means
+from ..runtime.feedback import InputError, log, stage
+from ..tables.data import Columns, Features
+from ..tables.fieldlists import match, require
+from .baseline import Baseline
+from .classification import Classification
+from .embedding import Embedded
+from .methods import Fitted
+from .misfits import MisfitRule
+from .model import ClassificationModel
+from .options import ClassifyOptions
+from .partition import Partition
+from .rivals import rival_scores, smoothing_losses
+from .scores import Scorer
+from .succession import Succession
+from .tiers import fit_tiers
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A new model, and what it makes of its own training areas. The rivals take time, so they run only if asked for."""
+
+    model: ClassificationModel
+    classification: Classification
+    training: Fitted
+    baseline: Baseline
+
+    @cached_property
+    def rivals(self) -> dict[str, dict[str, float]]:
+        return rival_scores(self.classification.labels, self.baseline, self.classification.scorer)
+
+    @cached_property
+    def smoothing(self) -> Columns:
+        return smoothing_losses(self.classification.study, self.classification.labels, self.baseline.labels)
+
+
+def fit_model(
+    features: Features,
+    options: ClassifyOptions,
+    fields: Sequence[str] | None,
+    edges: Edges | None,
+    earlier_model: str | Path | None,
+) -> Fit:
+    """Fitting ends by applying the model, so its results are those that it will give again."""
+    fitting = options.fitting
+    options.warn_of_unused()
+    earlier = ClassificationModel.load(earlier_model) if earlier_model else None
+    study = Study.of(features, among=variables_of(features, fields, options.population))
+    study.require_classes(options.classes)
+    succession = Succession(earlier, study.fields, options) if earlier else None
+    scorer = Scorer.of(study, fitting.graph_in_use, edges)
+    with stage(0.05, 0.5):
+        embedded = Embedded.fit(study.values, study.fields, scorer.graph, options.classes, fitting)
+    view, scaled, graph = embedded.view, embedded.scaled, scorer.graph
+    baseline = Baseline(scaled, graph, options.classes, fitting)
+    with stage(0.5, 0.8):
+        partition, labels = Partition.fit(view, baseline)
+    if succession:
+        by_size = partition.order
+        partition = succession.classes(partition, class_means(scaled, labels, options.classes))
+        labels = np.argsort(partition.order)[by_size[labels]]
+    means = class_means(scaled, labels, options.classes)
+    rule = MisfitRule.fit(scaled, means, labels)
+    misfit = rule.apply(scaled, means, labels)[1]
+    model = ClassificationModel(
+        options=options,
+        fields=study.fields,
+        graph=TrainingGraph.of(study, fitting.graph_in_use, edges, graph),
+        scaling=embedded.scaling,
+        state=embedded.fitted.state,
+        partition=partition,
+        tiers=fit_tiers(labels, scaled, misfit, options, succession.subclasses if succession else None),
+        means=means,
+        misfits=rule,
+        legends=[],
+    )
+    found = Classification.of(model, study, scorer, view, scaled, earlier.legends if earlier else ())
+    _warn_of_missed_cohesion(options, found.scores["same_links"])
+    named = dataclasses.replace(model, legends=[tier.legend for tier in found.tiers])
+    return Fit(named, found, embedded.fitted, baseline)
+
+
+def variables_of(features: Features, fields: Sequence[str] | None, population: str | None) -> list[str]:
+    """The names of the variables: `fields`, or else all the layer's numbers but its population."""
+    numbers = list(features.numbers)
+    if population and not match(population, numbers):
+        raise InputError(f"Layer '{features.name}' has no numeric field '{population}'. Check POPULATION.")
+    if fields is not None:
+        return [require(name, numbers, features.name) for name in fields]
+    return [name for name in numbers if name != match(population or "", numbers)]
+
+
+def _warn_of_missed_cohesion(options: ClassifyOptions, reached: float) -> None:
+    wanted = options.fitting.cohesion
+    if wanted is not None and options.fitting.refines and abs(reached - wanted) > 0.02:
+        log.warning(f"A COHESION of {wanted:g} can't be had with these classes and this graph; it is {reached:.2f}.")
