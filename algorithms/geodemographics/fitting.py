@@ -59,6 +59,7 @@ def fit_model(
     """Fitting ends by applying the model, so its results are those that it will give again."""
     fitting = options.fitting
     options.warn_of_unused()
+    log.info(f"The method is {fitting.description}.")
     earlier = ClassificationModel.load(earlier_model) if earlier_model else None
     study = Study.of(features, among=variables_of(features, fields, options.population))
     study.require_classes(options.classes)

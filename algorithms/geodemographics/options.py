@@ -9,7 +9,7 @@ from ..learning.options import Learning
 from ..runtime.feedback import InputError
 from ..runtime.options import Options, documented, setting
 from ..tables.options import ScalingOptions
-from .method_options import METHODS, NagaeOptions, RivalOptions, blank
+from .method_options import METHOD_SETTINGS, METHODS, NagaeOptions, RivalOptions, blank, settings_read
 
 
 @dataclass(frozen=True)
@@ -74,12 +74,18 @@ class MethodOptions(Options):
 
     @property
     def description(self) -> str:
-        return f"{self.method}{', refined' * self.refines}"
+        design = f" (design {self.nagae.design_in_use})" if self.method == "NAGAE" else ""
+        return f"{self.method}{design}{', refined' * self.refines}"
+
+    def unused(self) -> set[str]:
+        """The settings that this method takes no notice of, as its other settings stand."""
+        names = set(METHOD_SETTINGS) - settings_read(self.method, self.nagae, self.rivals)
+        names |= set() if self.refines else {"COHESION"}
+        return names | (set() if self.graph_in_use.graph in ("Auto", "KNN") else {"NEIGHBOURS"})
 
     def warn_of_unused(self) -> None:
-        """Warn of each setting that was changed, but that this method takes no notice of."""
-        if not self.refines:
-            self.warn_if_set(["COHESION"], "REFINE off")
+        """Warn of each setting that was changed, but that has no effect."""
+        self.warn_if_set(self.unused(), f"the other settings of this run, which uses {self.description}")
 
 
 @documented

@@ -69,6 +69,10 @@ def search_designs(
     if options.search != "Random":
         options.warn_if_set(["TRIALS"], f"a {options.search} search")
     designs: list[ClassifyOptions] = [ClassifyOptions.from_flat(options.base.flat() | change) for change in changes]
+    unused = set.intersection(*(design.fitting.unused() for design in designs))
+    if varied := sorted(unused & changes[0].keys()):
+        log.warning(f"SPACE varies {', '.join(varied)}, which no trial takes any notice of.")
+    options.warn_if_set(unused, "any of the trials")
     study = Study.of(features, among=variables_of(features, fields, options.base.population))
     study.require_classes(max(design.classes for design in designs))
     scorer = Scorer.of(study, options.base.fitting.graph, edges)

@@ -145,7 +145,7 @@ def test_few_values_give_pure_classes_or_an_error():
 
 @pytest.mark.parametrize(
     ("settings", "named"),
-    [({"cohesion": 0.7, "refine": False}, "COHESION"), ({"subclasses": 4}, "SUBCLASSES")],
+    [({"cohesion": 0.7, "refine": False}, "COHESION"), ({"subclasses": 4}, "SUBCLASSES"), ({"heads": 4}, "HEADS")],
 )
 def test_a_setting_with_no_effect_is_named(settings, named, caplog):
     with caplog.at_level(logging.WARNING, "spatial_gnn"):

@@ -70,7 +70,7 @@ def test_cohesion_is_a_dial_that_empties_no_class():
 def test_a_pocket_is_flagged():
     shapes, columns = grid_parts()
     columns["a"][14], columns["b"][14], columns["c"][14] = 44.0, 19.0, 16.0
-    output = classify(layer(shapes, **columns), REFINE=False)["OUTPUT"]
+    output = classify(layer(shapes, **columns), METHOD="Averaging")["OUTPUT"]
     classes = column(output, "class")
     assert classes[14] == classes[0]
     assert column(output, "misfit")[14] == 1 and sum(column(output, "misfit")) == 1
