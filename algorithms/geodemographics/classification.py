@@ -95,13 +95,13 @@ def apply_model(
     options = MethodOptions.from_flat(model.options.flat() | {"DEVICE": device})
     study, transform = Study.of(features, model.fields), options.scaling.transform
     outside = check_values(study, model.scaling, transform, same_units=same_units)
-    graph = model.graph.rebuild(study, edges, same_units=same_units)
+    familiar = is_training_layer(study, model.scaling, transform)
+    graph = model.graph.rebuild(study, edges, same_units=same_units, training_layer=familiar)
     scaled = model.scaling.apply(study.values, study.fields, transform, graph.to_scipy())
     with reading():
         view = method_for(options).apply(model.state, scaled, graph, options)
     scorer = Scorer(study.z_scores, graph, study.touching(graph, model.graph.options, edges))
     found = Classification.of(model, study, scorer, view, scaled)
-    familiar = is_training_layer(study, model.scaling, transform)
     if familiar and model.graph.options.graph == "Auto" and edges is None:
         _require_same_classes(model, study, scaled, found.labels)
     found.checks.update(model.graph.compare(study, graph, familiar), OUT_OF_RANGE=outside)

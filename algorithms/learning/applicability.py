@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..graphs.build import resolved
+from ..graphs.format1 import Format1GraphOptions
 from ..graphs.graph import Graph
 from ..graphs.options import Edges, GraphOptions
 from ..graphs.places import Places
@@ -133,8 +134,13 @@ class TrainingGraph:
         weight = None if facts.get("link_weight") is None else float(facts["link_weight"])
         return cls(options, bool(facts["own_edges"]), facts.get("added_edges"), weight, fingerprints)
 
-    def rebuild(self, study: Study, edges: Edges | None, *, same_units: bool = False) -> Graph:
-        """The same kind of graph among the areas of `study`. It may have no links, as for a single area."""
+    def rebuild(
+        self, study: Study, edges: Edges | None, *, same_units: bool = False, training_layer: bool = False
+    ) -> Graph:
+        """The same kind of graph among the areas of `study`. It may have no links, as for a single area.
+
+        On the `training_layer` of a format 1 model, it is built exactly as release 0.1 built it.
+        """
         if self.own_edges and edges is None:
             raise InputError("This model was trained on your own edges. Give this layer's in EDGES.")
         if edges is not None and not self.own_edges:
@@ -151,7 +157,9 @@ class TrainingGraph:
                 f"This model's graph is {self.options.graph}, which links polygons that touch, and layer "
                 f"'{study.features.name}' has no polygons. Apply it to the areas' polygons, or train a model on points."
             )
-        graph = study.graph(self.options, edges, require_links=False)
+        as_before = training_layer and not len(self.fingerprints)
+        options = Format1GraphOptions(**vars(self.options)) if as_before else self.options
+        graph = study.graph(options, edges, require_links=False)
         weight = _mean_weight(graph)
         if self.weight and weight and not same_units:
             weighted_alike = (weight == 1) == (self.weight == 1)
