@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import dataclasses
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +15,9 @@ from .options import MethodOptions
 from .potts import Potts
 from .refine import Goal, Refined, refine, unrefined
 
+MISSED = 0.01
+"""A cohesion that falls short by more than this hasn't been reached."""
+
 
 @dataclass(frozen=True)
 class Baseline:
@@ -23,6 +27,7 @@ class Baseline:
     graph: Graph
     classes: int
     options: MethodOptions
+    _by_cohesion: dict[float | None, tuple[Goal, Refined | None]] = field(default_factory=dict)
 
     @cached_property
     def centres(self) -> np.ndarray:
@@ -36,20 +41,29 @@ class Baseline:
     def potts(self) -> Potts:
         return Potts(self.graph, self.classes)
 
-    @cached_property
+    def _refine(self, cohesion: float | None) -> tuple[Goal, Refined | None]:
+        """Classes keep their sizes, unless that puts a cohesion which was asked for out of reach."""
+        if cohesion not in self._by_cohesion:
+            goal = Goal.of(self.scaled, self.labels, self.classes, cohesion)
+            found = refine(self.scaled, self.potts, self.labels, self.classes, goal)
+            if cohesion is not None and (not found or found.cohesion < cohesion - MISSED):
+                goal = dataclasses.replace(goal, keep_sizes=False)
+                found = refine(self.scaled, self.potts, self.labels, self.classes, goal)
+            self._by_cohesion[cohesion] = goal, found
+        return self._by_cohesion[cohesion]
+
+    @property
     def goal(self) -> Goal:
-        return Goal.of(self.scaled, self.labels, self.classes, self.options.cohesion)
+        return self._refine(self.options.cohesion)[0]
 
     @cached_property
     def refined(self) -> Refined:
         """Refined as the options ask."""
-        if found := refine(self.scaled, self.potts, self.labels, self.classes, self.goal):
+        if found := self.refined_to(self.options.cohesion):
             return found
         log.warning("Refinement couldn't make the classes more cohesive and keep them all, so they are as k-means'.")
         return unrefined(self.scaled, self.potts, self.centres)
 
-    def refined_to(self, cohesion: float) -> np.ndarray:
-        """The labels when refined to another cohesion."""
-        goal = Goal.of(self.scaled, self.labels, self.classes, cohesion)
-        found = refine(self.scaled, self.potts, self.labels, self.classes, goal)
-        return found.labels if found else self.labels
+    def refined_to(self, cohesion: float | None) -> Refined | None:
+        """Refined as it would be if this were the user's cohesion."""
+        return self._refine(cohesion)[1]

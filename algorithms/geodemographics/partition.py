@@ -8,13 +8,13 @@ import numpy as np
 from scipy import special
 
 from ..graphs.graph import Graph
-from ..learning.kmeans import class_means, distinct_rows, kmeans, largest_first, squared_distances
+from ..learning.kmeans import class_means, distinct_rows, largest_first, squared_distances
 from ..learning.modelfile import check_shapes, damaged
-from ..runtime.feedback import InputError, log, stage
+from ..runtime.feedback import InputError
 from .baseline import Baseline
+from .labelling import own_classes, refined_classes
 from .methods import View
 from .potts import Potts
-from .refine import Refined, best_refined, refine
 from .refinement import Refinement
 
 
@@ -47,42 +47,6 @@ def stretched(points: np.ndarray, axes: np.ndarray | None) -> np.ndarray:
     return points if axes is None else points + points @ axes @ axes.T
 
 
-def _own_classes(view: View, baseline: Baseline) -> tuple[np.ndarray, np.ndarray] | None:
-    """The centres and labels that the method itself gives, or None if it can't fill every class."""
-    classes, options = baseline.classes, baseline.options
-    if view.costs is not None:
-        labels = view.costs.argmin(axis=1)
-        centres = class_means(view.space, labels, classes)
-    elif view.space is baseline.scaled:
-        centres, labels = baseline.centres, baseline.labels
-    elif distinct_rows(view.space, classes) == classes:
-        centres = kmeans(view.space, classes, seed=options.learning.seed, starts=options.starts)
-        labels = squared_distances(view.space, centres).argmin(axis=1)
-    else:
-        return None
-    return (centres, labels) if np.bincount(labels, minlength=classes).all() else None
-
-
-def _refined(view: View, baseline: Baseline) -> Refined:
-    """The method's classes, refined. Those of NAGAE, the default, give way to refined k-means if that does better."""
-    if view.space is baseline.scaled and view.costs is None:
-        return baseline.refined
-    method, own = baseline.options.method, _own_classes(view, baseline)
-    scaled, potts, classes, goal = baseline.scaled, baseline.potts, baseline.classes, baseline.goal
-    if own and method == "NAGAE":
-        with stage(0, 0.5):
-            rival = baseline.refined
-        with stage(0.5, 1):
-            best = best_refined(scaled, potts, [own[1]], classes, goal, rival)
-        kept = "k-means', which were at least as good as NAGAE's" if best is rival else "NAGAE's, which beat k-means'"
-        log.info(f"After refinement, the classes kept are {kept}.")
-        return best
-    if found := own and refine(scaled, potts, own[1], classes, goal):
-        return found
-    log.warning(f"{method}'s classes couldn't be refined into {classes} that fit, so refinement began from k-means'.")
-    return baseline.refined
-
-
 @dataclass(frozen=True)
 class Partition:
     """Classes by the nearest of `centres` in a method's space, or by a `refinement` that replaces them.
@@ -107,10 +71,10 @@ class Partition:
                 "fewer, or add variables."
             )
         if options.refines:
-            refined = _refined(view, baseline)
+            refined = refined_classes(view, baseline)
             centres, refinement, labels = refined.refinement.means, refined.refinement, refined.labels
             softness = softness_of(scaled, labels, classes)
-        elif found := _own_classes(view, baseline):
+        elif found := own_classes(view, baseline):
             (centres, labels), refinement = found, None
             softness = softness_of(view.space, labels, classes) if view.costs is None else 1.0
         else:

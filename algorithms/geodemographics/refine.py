@@ -8,13 +8,12 @@ for given classes. Meanwhile it searches for the penalty that gives the cohesion
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..learning.kmeans import class_means, squared_distances
-from ..runtime.feedback import progress, stage
+from ..runtime.feedback import progress
 from .potts import Potts
 from .refinement import NO_MARGIN, Refinement
 
@@ -68,23 +67,34 @@ class Goal:
     """The cohesion to reach, and what may be given up for it.
 
     The classes must explain `kept_fit` of `best_fit`, the variance that k-means explains. `most_pull` bounds the
-    penalty on all the links of an average area. With `keep_sizes`, no class may shrink far.
+    penalty on all the links of an average area. With `keep_sizes` no class may shrink far, or below `smallest`.
     """
 
     cohesion: float
     best_fit: float
     kept_fit: float
     most_pull: float
-    keep_sizes: bool
+    keep_sizes: bool = True
+    smallest: int = 1
 
     @classmethod
     def of(cls, scaled: np.ndarray, plain: np.ndarray, count: int, cohesion: float | None) -> Goal:
         """The goal for the user's `cohesion`, or the default one. `plain` are the labels of k-means."""
-        best_fit = _Classes(scaled, plain, count).explained()
-        if cohesion is not None:  # keeping sizes would put a high cohesion, which the user asked for, out of reach
-            return cls(cohesion, best_fit, 0.0, 1e3 * best_fit, keep_sizes=False)
-        unexplained = float(scaled.var(axis=0, dtype=np.float64).sum()) - best_fit
-        return cls(default_cohesion(count), best_fit, KEPT_FIT, MOST_PULL * unexplained, keep_sizes=True)
+        classes = _Classes(scaled, plain, count)
+        best_fit = classes.explained()
+        if cohesion is None:
+            unexplained = float(scaled.var(axis=0, dtype=np.float64).sum()) - best_fit
+            goal = cls(default_cohesion(count), best_fit, KEPT_FIT, MOST_PULL * unexplained)
+        else:
+            goal = cls(cohesion, best_fit, 0.0, 1e3 * best_fit)
+        return dataclasses.replace(goal, smallest=int(goal.least_sizes(classes.sizes).min()))
+
+    def least_sizes(self, sizes: np.ndarray) -> np.ndarray:
+        """How small classes that start with these sizes may become."""
+        if not self.keep_sizes:
+            return np.minimum(sizes, 2)
+        half = np.minimum(sizes // 2, sizes.sum() // (3 * len(sizes)))
+        return np.maximum(half, np.minimum(sizes, 3)).clip(min=self.smallest)
 
     def room(self, cohesion: float, explained: float) -> float:
         """Positive if such classes could take a higher penalty, and negative if they have gone too far."""
@@ -138,9 +148,7 @@ def refine(scaled: np.ndarray, potts: Potts, start: np.ndarray, count: int, goal
     classes = _Classes(scaled, start, count)
     if not classes.sizes.all() or not potts.mean_degree:
         return None
-    least_sizes = np.minimum(classes.sizes, 2)
-    if goal.keep_sizes:
-        least_sizes = np.maximum(least_sizes, np.minimum(classes.sizes // 2, len(scaled) // (3 * count)))
+    least_sizes = goal.least_sizes(classes.sizes)
     search, held = _PenaltySearch(goal, potts.mean_degree), np.zeros(count, np.int64)
 
     def hold_dwindling(labels: np.ndarray) -> bool:
@@ -190,19 +198,8 @@ def unrefined(scaled: np.ndarray, potts: Potts, centres: np.ndarray) -> Refined:
     return Refined(refinement, labels, potts.share(labels), _Classes(scaled, labels, len(centres)).explained())
 
 
-def best_refined(
-    scaled: np.ndarray, potts: Potts, starts: Sequence[np.ndarray], count: int, goal: Goal, rival: Refined
-) -> Refined:
-    """Refine each of `starts` to the cohesion of `rival`, and keep the best. That is `rival` unless one beats it.
-
-    To beat it, a refinement must fit better, and have the lower objective under either one's penalty.
-    """
-    best, goal = rival, dataclasses.replace(goal, cohesion=rival.cohesion + CLOSE_ENOUGH / 2)
-    for turn, start in enumerate(starts):
-        with stage(turn / len(starts), (turn + 1) / len(starts)):
-            found = refine(scaled, potts, start, count, goal)
-        if found and found.explained > best.explained and found.cohesion > rival.cohesion - 2 * CLOSE_ENOUGH:
-            terms = max(found.refinement.penalty, rival.refinement.penalty), potts.mean_degree
-            if found.objective(*terms) < rival.objective(*terms):
-                best = found
-    return best
+def beats(found: Refined, other: Refined, mean_degree: float) -> bool:
+    """Whether `found` fits better than `other` at a like cohesion, with a lower objective under either penalty."""
+    terms = max(found.refinement.penalty, other.refinement.penalty), mean_degree
+    as_cohesive = found.cohesion > other.cohesion - 2 * CLOSE_ENOUGH
+    return as_cohesive and found.explained > other.explained and found.objective(*terms) < other.objective(*terms)

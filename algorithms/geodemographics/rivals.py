@@ -19,13 +19,13 @@ REFINED = "k-means, refined to the same cohesion"
 def rival_scores(labels: np.ndarray, baseline: Baseline, scorer: Scorer) -> dict[str, dict[str, float]]:
     """The scores of `labels`, and then those of k-means: as it is, on averaged values, and refined."""
     options, ours = baseline.options, scorer.score(labels)
-    # These methods' own refinement has already taken k-means to the same cohesion.
-    matched = options.refines and options.method in ("NAGAE", "k-means") and not options.rivals.components
+    asked = options.refines and options.cohesion is not None
+    refined = baseline.refined if asked else baseline.refined_to(baseline.potts.share(labels))
     return {
         f"This run: {options.description}": ours,
         "k-means": scorer.score(baseline.labels),
         "k-means on averaged values": scorer.score(_averaged(baseline)),
-        REFINED: scorer.score(baseline.refined.labels if matched else baseline.refined_to(ours["same_links"])),
+        REFINED: scorer.score(refined.labels if refined else baseline.labels),
     }
 
 

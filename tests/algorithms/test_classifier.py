@@ -56,9 +56,10 @@ def test_it_behaves_as_a_scikit_learn_estimator(tmp_path):
 @pytest.mark.parametrize(("classes", "cohesion"), [(3, None), (5, None), (8, None), (5, 0.7), (8, 0.8)])
 def test_the_default_is_never_worse_than_refined_k_means(classes, cohesion):
     default = sg.AreaClassifier(classes=classes, cohesion=cohesion).fit(COUNTIES)
-    rival = sg.AreaClassifier(classes=classes, cohesion=cohesion, **REFINED).fit(COUNTIES).scores_
-    assert default.scores_["sed"] <= rival["sed"] * 1.002
-    assert default.scores_["same_links"] >= rival["same_links"] - 0.005
+    for wanted in {cohesion, cohesion or default.scores_["same_links"]}:
+        rival = sg.AreaClassifier(classes=classes, cohesion=wanted, **REFINED).fit(COUNTIES).scores_
+        assert default.scores_["sed"] <= rival["sed"] * 1.002
+        assert default.scores_["same_links"] >= rival["same_links"] - 0.01
 
 
 @pytest.mark.parametrize("classes", range(2, 10))

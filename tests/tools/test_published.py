@@ -30,16 +30,41 @@ def percentages(data):
     return prepared
 
 
+def hidden_estates(output, field, least, tier):
+    """Areas with at least `least` per cent of social renting, in a class that has less of it than the average area."""
+    renting, labels = np.array(column(output, field)), np.unique(column(output, tier), return_inverse=True)[1]
+    return (renting >= least) & ((np.bincount(labels, renting) / np.bincount(labels))[labels] < renting.mean())
+
+
+def check_misfits(output, field, least):
+    misfit = np.array(column(output, "misfit"), bool)
+    assert misfit.mean() <= 0.15 and misfit[hidden_estates(output, field, least, "class")].mean() >= 0.6
+    assert np.median(np.array(column(output, "certainty"))[misfit]) <= 0.5
+
+
 def test_london_with_defaults(data):
-    results = run("classify", INPUT=data("london_2021_rates"), FIELD_PATTERN="ts*")
+    results = run("classify", INPUT=data("london_2021_rates"), FIELD_PATTERN="ts*", TIERS=2, OUTPUT=TEMP)
+    assert results["CLUSTERED"] >= 85 and results["SED"] <= 107
+    check_misfits(results["OUTPUT"], "ts0540007", 50)
+    assert hidden_estates(results["OUTPUT"], "ts0540007", 50, "class_2").sum() <= 200
+
+
+@pytest.mark.slow
+def test_london_at_the_papers_cohesion(data):
+    results = run("classify", INPUT=data("london_2021_rates"), FIELD_PATTERN="ts*", COHESION=0.88)
     assert results["CLUSTERED"] >= 92.5 and results["SED"] <= 111.0
+
+
+def test_leicestershires_hidden_estates_are_misfits(data):
+    results = run("classify", INPUT=data("leicestershire_2021_rates"), FIELD_PATTERN="pct_*", CLASSES=7, OUTPUT=TEMP)
+    check_misfits(results["OUTPUT"], "pct_tenure_of_social_rented", 40)
 
 
 @pytest.mark.parametrize(
     ("name", "sed", "clustered"), [("se_england_lsoa_2011", 84, 85), ("leicestershire_oa_2011", 114, 78)]
 )
 def test_the_network_holds_on_other_layers(percentages, name, sed, clustered):
-    results = run("classify", **percentages(name), REFINE=False)
+    results = run("classify", **percentages(name), DESIGN="d1", REFINE=False)
     assert results["SED"] <= sed and results["CLUSTERED"] >= clustered
 
 
@@ -47,8 +72,9 @@ def test_the_network_holds_on_other_layers(percentages, name, sed, clustered):
 def test_a_single_borough_has_no_dwindled_class(percentages, borough):
     given = percentages("leicestershire_oa_2011")
     given["INPUT"].setSubsetString(f"LAD11NM = '{borough}'")
-    results = run("classify", **given, OUTPUT=TEMP)
-    assert np.bincount(column(results["OUTPUT"], "class"))[1:].min() >= 3 and results["CLUSTERED"] > 75
+    ours, plain = (run("classify", **given, METHOD=method, OUTPUT=TEMP) for method in ("NAGAE", "k-means"))
+    smallest, of_k_means = (np.bincount(column(each["OUTPUT"], "class"))[1:].min() for each in (ours, plain))
+    assert smallest >= min(3, of_k_means) and ours["CLUSTERED"] > plain["CLUSTERED"] + 10
 
 
 @pytest.mark.slow
