@@ -15,13 +15,13 @@ from ..learning.modelfile import outline
 from ..learning.similaroptions import SimilarOptions
 from ..runtime.feedback import InputError, log, stage
 from ..tables.arrays import as_features
-from ..tables.data import Categories, Features, Figure, Grades, Result, Table, spread
+from ..tables.data import Categories, Columns, Features, Figure, Grades, Result, Table, spread
 from ..tables.fieldlists import EMBEDDING
 from ..tables.palettes import SEQUENTIAL
 from ..tables.similarity import street_form_fields
 from ..tables.units import check_same_units
 
-COLOURS = ["#d7191c", "#253494", "#7fbfd8", "#f0efe6", "#fdd9a8"]
+COLOURS = ["#d7191c", "#253494", "#7fbfd8", "#e6e3d3", "#fdd9a8"]
 MARK_METRES = 200
 """How far a point may lie from the feature that it marks as an example."""
 LONGEST_TEXT = 250
@@ -74,19 +74,28 @@ def _by_area_model(
 def _by_street_model(
     features: Features, source: Features, rows: np.ndarray, path: str | None, options: SimilarOptions
 ) -> tuple[Compared, Compared]:
-    """The lines' embeddings, and their measures."""
-    from ..streets.options import EmbedOptions
-    from .embedstreets import embed_streets
+    """The lines' embeddings, and the readable measures of the places along them, where the model has those."""
+    from ..streets.estimator import StreetEncoder
 
-    def embed(layer: Features) -> tuple[list[str], np.ndarray]:
-        settings = EmbedOptions.from_flat(options.flat())
-        columns = embed_streets(layer, settings, model=path, wanted=["OUTPUT"]).tables["OUTPUT"].columns
-        names = street_form_fields(list(columns))
-        return names, np.column_stack([np.ma.filled(columns[name], np.nan) for name in names]).astype(float)
+    encoder = StreetEncoder.load(path or "Tissue").set_params(
+        **{k.lower(): v for k, v in options.learning.flat().items()}
+    )
 
-    names, values = embed(features)
-    form = Compared(names, names, values, (values if source is features else embed(source)[1])[rows])
-    return form, form
+    def along_lines(layer: Features) -> Columns:
+        found = encoder.embed(layer)
+        columns = found.lines()
+        form = {name: columns[name] for name in street_form_fields(list(columns))}
+        return form | (found.line_measures() if encoder.design == "Tissue" else {})
+
+    ours = along_lines(features)
+    theirs, titles = ours if source is features else along_lines(source), encoder.model_.titles
+
+    def compared(names: list[str]) -> Compared:
+        values, examples = (np.column_stack([np.ma.filled(each[n], np.nan) for n in names]) for each in (ours, theirs))
+        return Compared(names, [titles.get(name, name) for name in names], values, examples[rows])
+
+    form = street_form_fields(list(ours))
+    return compared(form), compared([name for name in ours if name in titles and name in theirs] or form)
 
 
 def _tables(found: Lookalikes) -> dict[str, Table]:
@@ -111,7 +120,7 @@ def _tables(found: Lookalikes) -> dict[str, Table]:
     names = [GROUPS[group] for group in shown]
     style = Categories("likeness", names, names, [COLOURS[group] for group in shown])
     breaks = np.nanquantile(found.distances, [0.01, 0.05, 0.2, 0.5]).tolist()
-    graded = {"Distance": Grades(["distance"], [breaks], list(SEQUENTIAL[::-1]))}
+    graded: dict[str, Categories | Grades] = {"Distance": Grades(["distance"], [breaks], list(SEQUENTIAL[::-1]))}
     return {"OUTPUT": Table(columns, True, style=style, other_styles=graded), "VARIABLES": Table(found.summary)}
 
 
@@ -209,7 +218,7 @@ def similar(
     figures: dict[str, Figure] = {
         "EXAMPLE_COUNT": len(rows),
         "RANKED": len(found.order),
-        "LEFT_OUT": int((found.groups == GROUPS.index("Left out")).sum()),
+        "LEFT_OUT": int((found.groups > 0).sum()) - len(found.order),
         "UNCOMPARED": int((found.groups < 0).sum()),
         "BEST_DISTANCE": float(found.distances[found.best[0]]),
         "MEDIAN_DISTANCE": float(np.median(found.distances[found.order])),

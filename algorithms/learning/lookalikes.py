@@ -34,7 +34,8 @@ class Compared:
 
 @dataclass(frozen=True)
 class Lookalikes:
-    """`order` has the ranked rows, the best first, and `best` is the start of it.
+    """`eligible` has the rows that could be ranked, the most alike first. `order` has those that are, which are
+    fewer if they must be spaced apart, and `best` is the start of it.
 
     `distances` and `metres`, to the nearest example on the ground, have an entry for each row. `own` are the rows that
     are examples themselves. `targets` has the values of `variables` that each of the best is set against.
@@ -42,6 +43,7 @@ class Lookalikes:
 
     distances: np.ndarray
     metres: np.ndarray
+    eligible: np.ndarray
     order: np.ndarray
     best: np.ndarray
     own: np.ndarray
@@ -52,7 +54,8 @@ class Lookalikes:
     def groups(self) -> np.ndarray:
         """Each row's place in GROUPS, or -1 if it has no distance."""
         groups = np.where(np.isfinite(self.distances), 4, -1)
-        for group, rows in ((3, self.order), (2, self.order[: len(self.order) // 10]), (1, self.best), (0, self.own)):
+        tenth = self.eligible[: len(self.eligible) // 10]
+        for group, rows in ((3, self.eligible), (2, tenth), (1, self.best), (0, self.own)):
             groups[rows] = group
         return groups
 
@@ -144,7 +147,7 @@ def find_lookalikes(
         raise InputError("EXCLUDE_WITHIN and SPACING need layers with geometries and a CRS. Set them to 0.")
     metres = _metres_from(places, positions, count) if places and located else np.full(count, np.nan)
     too_near = np.flatnonzero(metres <= options.exclude_within) if options.exclude_within else own
-    order = most_alike(distances, np.r_[own, too_near])
+    order = eligible = most_alike(distances, np.r_[own, too_near])
     if places and options.spacing:
         order = _spaced(order, places, count, options.spacing)
     if not len(order):
@@ -155,4 +158,4 @@ def find_lookalikes(
     best = order[: options.count]
     average = np.tile(known_mean(variables.examples), (len(best), 1))
     targets = variables.examples[nearest[best]] if any_one else average
-    return Lookalikes(distances, metres, order, best, own, variables, targets)
+    return Lookalikes(distances, metres, eligible, order, best, own, variables, targets)

@@ -125,15 +125,26 @@ class Outline:
         corner = low + cell * np.array(np.unravel_index(sums[side].argmax(), sums[side].shape))
         return np.array([corner, corner + side * cell])
 
-    def map(self, shades: np.ndarray, colours: Sequence[str], caption: str = "", labels: Sequence[str] = ()) -> Picture:
+    def map(
+        self,
+        shades: np.ndarray,
+        colours: Sequence[str],
+        caption: str = "",
+        labels: Sequence[str] = (),
+        pins: Sequence[tuple[int, str]] = (),
+    ) -> Picture:
         """Each feature in `colours[shade]`, with a scale bar, and an inset if some part is crowded.
 
         A shade of -1 takes the last colour. `labels` say what the colours mean, and make the legend; that of the last
-        colour is shown only if some feature has it.
+        colour is shown only if some feature has it. `pins` mark features, by number, with a disc that holds some text.
         """
         axes = Figure(dpi=130).add_axes((0, 0, 1, 1), aspect="equal")
         axes.set_axis_off()
         self._draw(axes, shades, colours)
+        for feature, text in pins:
+            x, y = self.xy[slice(*np.searchsorted(self.owners, [feature, feature + 1]))].mean(axis=0)
+            axes.plot(x, y, "o", color=colours[shades[feature]], markersize=14 if text else 8, mec="white", zorder=4)
+            axes.text(x, y, text, color="white", size=7.5, ha="center", va="center_baseline", clip_on=True, zorder=4)
         inset = ""
         if self.crowded is not None:
             inset = self._view(axes, self.crowded, INSET_INCHES)

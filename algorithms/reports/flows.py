@@ -38,7 +38,7 @@ def flow_diagram(counts: np.ndarray, before: Legend, after: Legend, order: np.nd
             top = starts[old, new] + (ends[old, new] - starts[old, new]) * ease
             alpha = 0.22 if stayed[old, new] else 0.8
             axes.fill_between(x, top, top + counts[old, new], color=before.colours[old], alpha=alpha, linewidth=0)
-        for side, (legend, places) in enumerate(((before, range(len(before))), (after, order))):
+        for side, (legend, places) in enumerate(((before, np.arange(len(before))), (after, order))):
             tops, colours = _tops(sizes[side]), [legend.colours[place] for place in places]
             axes.bar(side + (side - 0.5) * BAR, sizes[side], BAR, tops, color=colours)
             at = side + (side - 0.5) * 3 * BAR

@@ -16,7 +16,7 @@ from .classes import counted
 from .page import Page, heat, show
 
 MOST_ROWS = 30
-MOST_LISTED = 100
+MOST_LISTED, MOST_PINS = 100, 30
 
 
 def _add_list(page: Page, found: Lookalikes, labels: Sequence[str]) -> None:
@@ -99,13 +99,17 @@ def similar_report(
         meanings = [
             "An example",
             f"The {len(found.best):,} most alike",
-            "The rest of the best tenth",
+            "Fairly alike: the best tenth",
             "Less alike",
-            "Left out as too near",
+            "Left out, as too near an example",
         ]
         shades = found.groups[places.rows]
         key = [meanings[group] if (shades == group).any() else "" for group in range(len(GROUPS))]
-        page.pictures(Outline.of(places).map(shades, [*colours, NO_VALUE], "", [*key, "Too few values to compare"]))
+        place_of, ranked = places.by_row(len(found.groups)), list(enumerate(found.best[:MOST_PINS], 1))
+        marked = [(row, str(rank)) for rank, row in reversed(ranked)] + [(row, "") for row in found.own[:MOST_PINS]]
+        pins = [(place_of[row], text) for row, text in marked if place_of[row] >= 0]
+        key.append("Too few values to compare")
+        page.pictures(Outline.of(places).map(shades, [*colours, NO_VALUE], "The numbers are ranks.", key, pins))
     _add_list(page, found, labels)
     _add_variables(page, found)
     return page.render(settings)

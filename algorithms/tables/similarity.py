@@ -11,8 +11,8 @@ from .fieldlists import EMBEDDING
 from .moments import known_mean, mean_and_spread
 
 NOT_VARIABLES = re.compile(
-    r"(.*_)?(fid|id|objectid|geoid|code|(sub)?class(_\d|_before|_after)?|runner_up|certainty|misfit|unfamiliar"
-    r"|near_edge|member_\d+|rank|shape_(area|leng|length))|(r\d+_)?distance",
+    r"(.*_)?(fid|id|objectid|geoid|code|class(_\d|_before|_after)?|runner_up|certainty|misfit|unfamiliar"
+    r"|near_edge|known|member_\d+|rank|shape_(area|leng|length))|(r\d+_)?distance",
     re.IGNORECASE,
 )
 BLOCK_CELLS = 4_000_000
@@ -55,9 +55,11 @@ def distances_to(
     scale = np.sqrt(np.mean(spread**2)) if embedding else spread
     rows, targets = (values[:, used] - mean) / scale, (examples[:, used] - mean) / scale
     average, gaps = known_mean(targets), np.isnan(rows)
-    known = np.flatnonzero(np.isnan(targets).mean(axis=1) <= 0.5) if nearest else []
-    targets = np.where(np.isnan(targets), average, targets) if len(known) else average[None]
-    candidates = np.array(known if len(known) else [0])
+    candidates = np.flatnonzero(np.isnan(targets).mean(axis=1) <= 0.5)
+    if nearest and len(candidates):
+        targets = np.where(np.isnan(targets), average, targets)
+    else:
+        targets, candidates = average[None], np.zeros(1, np.int64)
     rows[gaps] = 0
     squares = np.einsum("ij,ij->i", rows, rows) + gaps @ (spread / scale) ** 2
     least, closest = np.full(len(rows), np.inf), np.zeros(len(rows), np.int64)

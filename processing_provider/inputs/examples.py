@@ -6,10 +6,14 @@ from typing import Any
 
 import numpy as np
 from qgis.core import (
+    Qgis,
     QgsExpression,
+    QgsFeature,
+    QgsFeatureRequest,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingFeatureSourceDefinition,
+    QgsVectorLayerFeatureSource,
 )
 
 from ...algorithms.runtime.feedback import InputError
@@ -33,9 +37,10 @@ class Examples:
             whole = self.parameters[self.parameter] = QgsProcessingFeatureSourceDefinition(value)
             whole.selectedFeaturesOnly = False
         layer = layer_of(value, context)
-        self._selected = set(layer.selectedFeatureIds() if layer else ()) if by_selection else None
+        self._selected = set(layer.selectedFeatureIds() if layer is not None else ()) if by_selection else None
         self._context = tool.createExpressionContext(parameters, context)
-        if layer:
+        self._layer = None if layer is None else QgsVectorLayerFeatureSource(layer)
+        if layer is not None:
             self._context.appendScope(layer.createExpressionContextScope())
 
     def among(self, source: Source) -> np.ndarray:
@@ -45,19 +50,25 @@ class Examples:
                 f"Say which features are the examples: select some in '{source.name}', give an EXPRESSION, or choose "
                 "a layer of EXAMPLES."
             )
-        chosen = np.array([self._selected is None or feature.id() in self._selected for feature in source.kept])
-        if not self._expression:
-            return chosen
-        expression = QgsExpression(self._expression)
+        expression = QgsExpression(self._expression or "true")
         self._context.setFields(source.fields)
         if not expression.prepare(self._context):
             raise _unusable(expression, source)
-        for row in np.flatnonzero(chosen).tolist():
-            self._context.setFeature(source.kept[row])
-            chosen[row] = bool(expression.evaluate(self._context))
+        chosen = []
+        for feature in source.kept or self._features(expression, source):
+            self._context.setFeature(feature)
+            selected = self._selected is None or feature.id() in self._selected
+            chosen.append(selected and bool(expression.evaluate(self._context)))
             if expression.hasEvalError():
                 raise _unusable(expression, source)
-        return chosen
+        return np.array(chosen)
+
+    def _features(self, expression: QgsExpression, source: Source) -> list[QgsFeature]:
+        """What the expression needs of a GeoPackage that was read in bulk, which is in the order of its ids."""
+        request = QgsFeatureRequest().setSubsetOfAttributes(expression.referencedColumns(), source.fields)
+        if not expression.needsGeometry():
+            request.setFlags(request.flags() | Qgis.FeatureRequestFlag.NoGeometry)
+        return sorted(self._layer.getFeatures(request), key=QgsFeature.id) if self._layer else []
 
 
 def _unusable(expression: QgsExpression, source: Source) -> InputError:

@@ -80,7 +80,7 @@ class Similar(Tool):
         )
         help = "Compares features by this classification or street model's embedding, and not by their own values."
         yield declare.file("MODEL", "Model", help, declare.MODEL_FILES, optional=True, advanced=True)
-        help = "Names the look-alikes in the report. By default it is 'name', or else the first text field."
+        help = "Names the look-alikes in the report. By default it is 'name', or a field of codes."
         yield declare.field("LABEL_FIELD", "Label field", help)
 
     def outputs(self) -> Iterator[declare.Parameter]:
@@ -108,11 +108,9 @@ class Similar(Tool):
         # An embedding means nothing to a reader, so the variables behind it describe the look-alikes.
         described = made_from if fields and all(map(EMBEDDING.fullmatch, fields)) else []
         numbers = list(dict.fromkeys([*(reader.model_fields(outline["fields"]) if model else ()), *fields, *described]))
-        label = request.field("LABEL_FIELD") or _label_field(source)
         features = _read(request, reader, source, numbers, streets)
-        if label:
-            features.text[LABEL] = [text_of(feature[label]) for feature in source.kept]
-        arguments = {"features": features, "fields": fields or None, "model": model, "label_field": label and LABEL}
+        features.text[LABEL] = _labels(source, request.field("LABEL_FIELD")) if "REPORT" in request.wanted else []
+        arguments = {"features": features, "fields": fields or None, "model": model, "label_field": LABEL}
         if other:
             shared = other.present(numbers)
             if shared and (absent := [name for name in numbers if name not in shared]):
@@ -124,7 +122,6 @@ class Similar(Tool):
 
 
 def _read(request: Request, reader: Reader, source: Source, numbers: list[str], streets: bool) -> Features:
-    source.keeps_features = True  # the examples are chosen among them, by id or by expression
     if streets:
         return reader.streets(source, numbers=numbers, keep=True)
     features = source.read(request.monitor, numbers=numbers, codes=request.options(NumberOptions), keep=True)
@@ -136,6 +133,12 @@ def _has_only_lines(source: Source) -> bool:
     return bool(QgsWkbTypes.geometryType(source.wkb_type) == Qgis.GeometryType.Line)
 
 
-def _label_field(source: Source) -> str | None:
-    texts = [field.name() for field in source.fields if field.type() == QMetaType.Type.QString]
-    return next(iter([*source.present(["name"]).values(), *texts]), None)
+def _labels(source: Source, field: str | None) -> list[str]:
+    """Each kept row's label: from `field`, or a field called name, or the first text field that tells rows apart."""
+    named = field or source.present(["name"]).get("name")
+    texts = [each.name() for each in source.fields if each.type() == QMetaType.Type.QString]
+    for name in [named] if named else texts:
+        values = list(map(text_of, source.column(source.names.index(name))))
+        if named or 2 * len(set(values)) > len(values):
+            return values
+    return []

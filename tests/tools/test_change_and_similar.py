@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from qgis.core import QgsProcessingException, QgsProcessingFeatureSourceDefinition, QgsProject
-from toolkit import TEMP, by, classify, colours, column, grid, grid_parts, layer, line, run
+from toolkit import TEMP, by, classify, colours, column, grid, grid_parts, layer, line, run, save
 
 
 def best(output, field, count=20):
@@ -22,6 +22,9 @@ def test_a_selection_an_expression_and_a_layer_give_the_same_look_alikes(tmp_pat
     for given in ({}, {"INPUT": selection}, {"EXAMPLES": selection}, {"EXAMPLES": layer(grid_parts()[0][:1])}):
         assert by(run("similar", **common | given)["OUTPUT"], "code", "rank") == by(expected, "code", "rank")
     QgsProject.instance().clear()
+    stored = save(grid(), tmp_path / "stored.gpkg")
+    in_bulk = run("similar", INPUT=stored, FIELDS="a;b;c", EXPRESSION="code = 'A000'", OUTPUT=tmp_path / "o.gpkg")
+    assert by(in_bulk["OUTPUT"], "code", "rank") == by(expected, "code", "rank")
 
 
 def test_a_classified_layer_goes_by_its_own_values_unless_a_model_is_given(tmp_path):

@@ -56,7 +56,7 @@ def test_later_runs_add_fields(suffix, tmp_path):
     third = classify(second["OUTPUT"], CLASSES=3, OUTPUT=tmp_path / f"three.{suffix}")
     assert [each["CLASS_FIELD"] for each in (first, second, third)] == ["class", "r2_class", "r3_class"]
     assert [max(column(third["OUTPUT"], name)) for name in ("class", "r2_class", "r3_class")] == [4, 2, 3]
-    assert {*second["NEW_FIELDS"].split(";"), "r2_emb_60"} <= set(names(third["OUTPUT"]))
+    assert {*second["NEW_FIELDS"].split(";"), "r2_emb_01"} <= set(names(third["OUTPUT"]))
     replaced = classify(first["OUTPUT"], CLASSES=2, REPLACE=True, OUTPUT=tmp_path / f"four.{suffix}")["OUTPUT"]
     assert names(replaced) == names(first["OUTPUT"])
     assert max(column(replaced, "class")) == 2
@@ -64,9 +64,9 @@ def test_later_runs_add_fields(suffix, tmp_path):
 
 def test_shapefile_names_stay_distinct_and_recognisable(tmp_path):
     source = grid(population_2011=range(144), population_2021=range(1, 145))
-    results = classify(source, PREFIX="geodemographic_", OUTPUT=tmp_path / "out.shp")
+    results = classify(source, DESIGN="d1", PREFIX="geodemographic_", OUTPUT=tmp_path / "out.shp")
     found = names(results["OUTPUT"])
-    assert len(set(found)) == len(found) == 7 + 65
+    assert len(set(found)) == len(found) == 7 + 66
     assert {"popula2011", "popula2021", results["CLASS_FIELD"]} <= set(found)
     assert [name[-2:] for name in found[-60:]] == [f"{number:02}" for number in range(1, 61)]
     measures = names(run("streetmetrics", INPUT=town(), JUNCTIONS=tmp_path / "m.shp")["JUNCTIONS"])
