@@ -8,11 +8,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from qgis.core import Qgis, QgsApplication, QgsProcessingFeedback, QgsProcessingUtils, QgsTask
+from qgis.core import (
+    Qgis,
+    QgsApplication,
+    QgsProcessingFeedback,
+    QgsProcessingModelAlgorithm,
+    QgsProcessingUtils,
+    QgsTask,
+)
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, Qt
 from qgis.PyQt.QtGui import QIcon
-from qgis.PyQt.QtWidgets import QPushButton
+from qgis.PyQt.QtWidgets import QFileDialog, QPushButton
 
 from ..algorithms.runtime.about import ROOT
 from ..algorithms.runtime.feedback import InputError
@@ -35,9 +42,10 @@ def _engine_status() -> str:
         return str(error)
 
 
-def _rename_classes(task: QgsTask, path: str, names: dict[str, str]) -> bool:
+def _rename_classes(task: QgsTask, path: str, names: dict[str, str], shown: dict[str, str]) -> bool:
+    arguments = {"path": path, "names": names, "shown": shown}
     with client.borrow_worker([]) as worker:
-        worker.run("learning.legend:rename_classes", {"path": path, "names": names}, Monitor(QgsProcessingFeedback()))
+        worker.run("learning.renaming:rename_classes", arguments, Monitor(QgsProcessingFeedback()))
     return True
 
 
@@ -53,7 +61,7 @@ class Desktop(QObject):
         self.menu.addAction(tr("Open the sample data"), self.open_samples)
         copies = self.menu.addMenu(tr("Copy a chain into the modeler"))
         for path in chains.FILES:
-            copies.addAction(chains.title(path.stem), partial(self.copy_chain, path))
+            copies.addAction(chains.load(path).displayName(), partial(self.copy_chain, path))
         self.menu.addSeparator()
         self.menu.addAction(tr("Set up the engine…"), self.run_setup)
         self._options = OptionsFactory(QIcon(str(ICON)), _engine_status, self.run_setup)
@@ -90,12 +98,21 @@ class Desktop(QObject):
             self._iface.addVectorLayer(str(folder / name), Path(name).stem, "ogr").setName(Path(name).stem)
 
     def copy_chain(self, path: Path) -> None:
-        from processing.modeler.ModelerDialog import ModelerDialog
-
-        model = chains.load(path)
-        model.setSourceFilePath("")  # so that saving asks for a new file
+        try:
+            from processing.modeler.ModelerDialog import ModelerDialog
+        except ImportError:  # QGIS 4 is moving the model designer out of Python's reach
+            self._save_chain(path)
+            return
+        model = QgsProcessingModelAlgorithm()  # with no source file, so that saving asks for a new one
+        model.fromFile(str(path))
         self._windows.append(ModelerDialog.create(model))
         self._windows[-1].show()
+
+    def _save_chain(self, path: Path) -> None:
+        window = self._iface.mainWindow()
+        if copy := QFileDialog.getSaveFileName(window, tr("Save a copy of the chain"), path.name, "*.model3")[0]:
+            shutil.copyfile(path, copy)
+            self._iface.messageBar().pushInfo(NAME, tr("Open the copy in Processing > Model Designer."))
 
     def run_setup(self) -> None:
         from qgis import processing
@@ -109,7 +126,7 @@ class Desktop(QObject):
         item.layout().addWidget(button)
         bar.pushWidget(item, Qgis.MessageLevel.Warning, 0)
 
-    def _rename_in_model(self, path: str, names: dict[str, str]) -> None:
+    def _rename_in_model(self, path: str, names: dict[str, str], shown: dict[str, str]) -> None:
         def finished(error: Exception | None, _: bool = False) -> None:
             level = Qgis.MessageLevel.Warning if error else Qgis.MessageLevel.Success
             self._iface.messageBar().pushMessage(
@@ -117,6 +134,6 @@ class Desktop(QObject):
             )
 
         self._tasks.append(
-            QgsTask.fromFunction(tr("Renaming classes"), _rename_classes, path, names, on_finished=finished)
+            QgsTask.fromFunction(tr("Renaming classes"), _rename_classes, path, names, shown, on_finished=finished)
         )
         QgsApplication.taskManager().addTask(self._tasks[-1])

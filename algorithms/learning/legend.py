@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import re
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from ..runtime.feedback import InputError
 from ..tables.data import Categories
 from ..tables.palettes import class_colours
-from .modelfile import ModelFile, reading
 
 
 @dataclass(frozen=True)
@@ -83,21 +79,3 @@ def read_legends(facts: Mapping[str, Any]) -> list[Legend]:
 def legends_to_facts(legends: Sequence[Legend]) -> dict[str, Any]:
     """The reverse of `read_legends`, to be merged into a model's facts."""
     return {"classes": legends[0].to_facts(), "subclasses": [legend.to_facts() for legend in legends[1:]]}
-
-
-def rename_classes(path: str, names: dict[str, str]) -> None:
-    """Give a model file's classes these `names`, by class number. The file is replaced whole or not at all."""
-    file = ModelFile.load(path)
-    with reading():
-        classes = [] if file.kind == "prediction" else Legend.from_facts(file.facts["classes"]).to_facts()
-    if not classes or names.keys() != {str(number) for number in range(1, len(classes) + 1)}:
-        raise InputError(
-            f"The layer's classes aren't the {len(classes)} of '{Path(path).name}', so only its style was changed. "
-            "Choose the model that made it, and style the layer by its top tier."
-        )
-    renamed = [entry | {"name": names[str(number)]} for number, entry in enumerate(classes, 1)]
-    target = Path(path).resolve()
-    with tempfile.TemporaryDirectory(prefix=".spatial_gnn_", dir=target.parent) as folder:
-        staged = Path(folder, target.name)
-        staged.write_bytes(ModelFile(file.kind, file.facts | {"classes": renamed}, file.arrays).to_bytes())
-        staged.replace(target)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import html
 
 import numpy as np
 from qgis.core import Qgis, QgsApplication, QgsMapLayer, QgsVectorLayer
@@ -13,24 +14,42 @@ from qgis.PyQt.QtGui import QColor
 from qgis.PyQt.QtWidgets import (
     QComboBox,
     QGridLayout,
-    QHeaderView,
+    QHBoxLayout,
     QLabel,
     QPushButton,
     QSpinBox,
+    QTableWidgetItem,
     QTabWidget,
-    QTreeWidget,
-    QTreeWidgetItem,
     QWidget,
 )
 
+from ...algorithms.learning.wording import tidy_header
 from ...algorithms.tables.palettes import DIVERGING
 from ...processing_provider.text import tr
 from .names import ClassNames, RenameInModel
 from .plot import Plot
 from .points import Points, ReadPoints
+from .table import WrappingTable
 
 PROFILE_ROWS = 40
 SETTLE_MILLISECONDS = 150
+
+
+def _profile_row(title: str, chosen: float, overall: float, gap: float) -> list[QTableWidgetItem]:
+    # Spaces in place of underscores let a field's name wrap.
+    texts = [tidy_header(title).replace("_", " "), f"{chosen:.3g}", f"{overall:.3g}", f"{gap:+.1f}"]
+    if max(abs(chosen), abs(overall)) >= 100:
+        texts[1:3] = f"{chosen:,.0f}", f"{overall:,.0f}"
+    items = [QTableWidgetItem(text) for text in texts]
+    for item in items:
+        item.setFlags(Qt.ItemFlag.ItemIsEnabled)
+    for item in items[1:]:
+        item.setTextAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+    items[0].setToolTip(f"<p>{html.escape(title)}</p>")
+    tint = QColor(DIVERGING[-1 if gap > 0 else 0])
+    tint.setAlphaF(min(abs(float(gap)) / 3, 0.6))  # see-through, so that it suits light and dark themes
+    items[3].setBackground(tint)
+    return items
 
 
 class Explorer(QgsDockWidget):
@@ -47,13 +66,15 @@ class Explorer(QgsDockWidget):
         self.layers.setFilters(Qgis.LayerFilter.HasGeometry)
         self.plot.setToolTip(tr("Drag round points to select them on the map. Hold Shift to add to the selection."))
         self.axes, self.summary = (QComboBox(), QComboBox()), QLabel()
-        self.profile = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
-        self.profile.setHeaderLabels([tr("Variable"), tr("Selected"), tr("All"), tr("Gap (SD)")])
-        self.profile.header().setStretchLastSection(False)
-        self.profile.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        self.profile.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.profile = WrappingTable([tr("Variable"), tr("Chosen"), tr("All"), tr("SD")], wide=0)
+        self.profile.horizontalHeaderItem(3).setToolTip(tr("The gap between the two means, in standard deviations."))
         self.alike, self.how_many = QPushButton(tr("Select most alike")), QSpinBox(minimum=1, maximum=10_000, value=20)
-        self.alike.setToolTip(tr("Adds the places whose embeddings are nearest the selection's."))
+        self.alike.setToolTip(tr("Adds the features that are most like the selection's average."))
+        self.basis = QComboBox()
+        self.basis.setToolTip(tr("An embedding takes in a feature's surroundings, so it favours near neighbours."))
+        for box in (*self.axes, self.basis):
+            box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+            box.setMinimumContentsLength(6)
         self.tabs = QTabWidget()
         self.tabs.addTab(self.profile, tr("Selection"))
         self.tabs.addTab(self.names, tr("Class names"))
@@ -76,11 +97,13 @@ class Explorer(QgsDockWidget):
             grid.setColumnStretch(column, column % 2)
         grid.addWidget(self.plot, 2, 0, 1, 4)
         grid.addWidget(self.summary, 3, 0, 1, 4)
-        grid.addWidget(self.alike, 4, 0, 1, 3)
-        grid.addWidget(self.how_many, 4, 3)
+        choice = QHBoxLayout()
+        for widget, stretch in ((self.alike, 0), (self.how_many, 0), (self.basis, 1)):
+            choice.addWidget(widget, stretch)
+        grid.addLayout(choice, 4, 0, 1, 4)
         grid.addWidget(self.tabs, 5, 0, 1, 4)
         grid.setRowStretch(2, 3)
-        grid.setRowStretch(5, 2)
+        grid.setRowStretch(5, 3)
 
     def _signals(self, layer: QgsVectorLayer) -> list[tuple]:
         changes = (
@@ -148,9 +171,20 @@ class Explorer(QgsDockWidget):
                     axis.addItem(points.names[column], column)
                 flat = len(next(iter(points.embeddings.values()), [])) == 2
                 axis.setCurrentIndex(number + 2 * flat)
+        if not same:
+            self._offer_bases(points)
         if points is None:
             self.plot.show_message(otherwise)
         self._draw()
+
+    def _offer_bases(self, points: Points | None) -> None:
+        """Streets are compared by their embedding, and anything else by its own values, unless the user says."""
+        self.basis.clear()
+        if points and points.variables:
+            self.basis.addItem(tr("by own values"), False)
+        if points and points.embeddings:
+            self.basis.addItem(tr("by embedding"), True)
+            self.basis.setCurrentIndex(self.basis.count() - 1 if points.street_form else 0)
 
     def _draw(self) -> None:
         if points := self.points:
@@ -169,18 +203,10 @@ class Explorer(QgsDockWidget):
     def _show_selection(self) -> None:
         rows = self._selected()
         self.plot.show_selection(rows)
-        self.alike.setEnabled(len(rows) > 0)
-        self.profile.clear()
+        self.alike.setEnabled(len(rows) > 0 and self.basis.count() > 0)
         self.summary.setText(tr("{:,} of {:,} selected").format(len(rows), len(self.points.ids)) if self.points else "")
-        for title, chosen, overall, gap in (
-            self.points.profile(rows)[:PROFILE_ROWS] if self.points and len(rows) else ()
-        ):
-            item = QTreeWidgetItem(self.profile, [title, f"{chosen:.4g}", f"{overall:.4g}", f"{gap:+.2f}"])
-            tint = QColor(DIVERGING[-1 if gap > 0 else 0])
-            tint.setAlphaF(min(abs(float(gap)) / 3, 0.6))  # see-through, so that it suits light and dark themes
-            item.setBackground(3, tint)
-            for column in (1, 2, 3):
-                item.setTextAlignment(column, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        gaps = self.points.profile(rows)[:PROFILE_ROWS] if self.points and len(rows) else []
+        self.profile.fill([_profile_row(*gap) for gap in gaps])
 
     def _select(self, rows: np.ndarray, add: bool) -> None:
         if self.points and self._layer is not None:
@@ -189,4 +215,5 @@ class Explorer(QgsDockWidget):
 
     def _select_alike(self) -> None:
         if self.points:
-            self._select(self.points.most_like(self._selected(), self.how_many.value()), add=True)
+            rows = self.points.most_like(self._selected(), self.how_many.value(), self.basis.currentData())
+            self._select(rows, add=True)

@@ -2,35 +2,22 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 
-from qgis.core import QgsCategorizedSymbolRenderer, QgsProject, QgsVectorLayer
+from qgis.core import QgsProject, QgsVectorLayer
 from qgis.gui import QgsFileWidget
 from qgis.PyQt.QtCore import Qt
-from qgis.PyQt.QtGui import QIcon, QPixmap
-from qgis.PyQt.QtWidgets import QFormLayout, QListWidget, QListWidgetItem, QPushButton, QWidget
+from qgis.PyQt.QtGui import QColor, QIcon, QPixmap
+from qgis.PyQt.QtWidgets import QFormLayout, QLabel, QPushButton, QTableWidgetItem, QWidget
 
-from ...processing_provider.outputs.styles import store_style
+from ...algorithms.runtime.feedback import InputError
 from ...processing_provider.settings import MODEL_PROPERTY
 from ...processing_provider.text import tr
-from ...processing_provider.values import is_null
+from .classfields import Entry, read_classes, save_names
+from .table import WrappingTable
 
-RenameInModel = Callable[[str, dict[str, str]], None]
-"""Takes a model file's path, and the new name of each class by its number."""
-
-
-def _categories(layer: QgsVectorLayer | None) -> dict[int, str]:
-    """The value of each class in the layer's style, by its place there. Empty unless the layer is styled by class."""
-    renderer = layer.renderer() if layer else None
-    if (
-        not layer
-        or not isinstance(renderer, QgsCategorizedSymbolRenderer)
-        or layer.fields().indexOf(renderer.classAttribute()) < 0
-    ):
-        return {}
-    values = {place: category.value() for place, category in enumerate(renderer.categories())}
-    return {place: str(value) for place, value in values.items() if not is_null(value) and value != ""}
+RenameInModel = Callable[[str, dict[str, str], dict[str, str]], None]
+"""Takes a model file's path, the new names by class code, and likewise the names of all the layer's classes."""
 
 
 class ClassNames(QWidget):
@@ -38,40 +25,64 @@ class ClassNames(QWidget):
         super().__init__()
         self._rename_in_model = rename_in_model
         self._layer: QgsVectorLayer | None = None
-        self.list, self.model, self.save = QListWidget(), QgsFileWidget(), QPushButton(tr("Save names"))
-        self.list.setToolTip(tr("Double-click a class to rename it."))
+        self._entries: list[Entry] = []
+        self._given: dict[str, str] = {}
+        """The names saved since the layer was chosen. They go to the model at each save, as it may be chosen later."""
+        self.table = WrappingTable([tr("Class"), tr("Name (double-click to change)")], wide=1)
+        self.model, self.save = QgsFileWidget(), QPushButton(tr("Save names"))
+        self.problem = QLabel(wordWrap=True, visible=False, textFormat=Qt.TextFormat.PlainText)
         self.model.setFilter("*.safetensors")
         self.model.setToolTip(tr("The names go into this model too, so that its later results have them."))
         self.save.clicked.connect(self._save)
         form = QFormLayout(self)
-        form.addRow(self.list)
+        form.addRow(self.table)
         form.addRow(tr("Model"), self.model)
+        form.addRow(self.problem)
         form.addRow(self.save)
 
     def show_layer(self, layer: QgsVectorLayer | None) -> None:
-        self._layer = layer
-        self.list.clear()
-        for place, value in _categories(layer).items():
-            category, chip = layer.renderer().categories()[place], QPixmap(14, 14)  # type: ignore[union-attr]
-            chip.fill(category.symbol().color())
-            item = QListWidgetItem(QIcon(chip), re.sub(f"^{re.escape(value)}: ", "", category.label()), self.list)
-            item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
-            item.setToolTip(tr("Class {}").format(value))
-        self.model.setFilePath(layer.customProperty(MODEL_PROPERTY, "") if layer else "")
-        self.setEnabled(self.list.count() > 0)
+        if layer is not self._layer:
+            self._given = {}
+            self.problem.hide()
+            self.model.setFilePath(layer.customProperty(MODEL_PROPERTY, "") if layer else "")
+        entries = read_classes(layer) if layer else []
+        if (layer, entries) != (self._layer, self._entries):  # or what is being typed would be lost
+            self._layer, self._entries = layer, entries
+            self.table.fill([self._row(entry) for entry in entries])
+        self.setEnabled(bool(entries))
+
+    @staticmethod
+    def _row(entry: Entry) -> list[QTableWidgetItem]:
+        code, chip = QTableWidgetItem(entry.code), QPixmap(14, 14)
+        chip.fill(QColor(entry.colour) if entry.colour else QColor(Qt.GlobalColor.transparent))
+        code.setIcon(QIcon(chip))
+        code.setFlags(Qt.ItemFlag.ItemIsEnabled)
+        return [code, QTableWidgetItem(entry.name)]
 
     def _save(self) -> None:
-        layer, classes, path = self._layer, _categories(self._layer), self.model.filePath()
-        if layer is None or len(classes) != self.list.count():
+        layer, entries, path = self._layer, self._entries, self.model.filePath()
+        if layer is None:
             return
-        names = {value: self.list.item(row).text().strip() for row, value in enumerate(classes.values())}
-        renderer = layer.renderer().clone()
-        for place, value in classes.items():
-            renderer.updateCategoryLabel(place, value if names[value] in ("", value) else f"{value}: {names[value]}")
+        self.table.setCurrentItem(None)  # ends any typing
+        typed = [self.table.item(row, 1).text().strip() or entry.name for row, entry in enumerate(entries)]
+        # A name that was changed in QGIS's own legend differs from the name field, and counts too.
+        names = {
+            entry.code: name
+            for entry, name in zip(entries, typed)
+            if name != entry.name or entry.stored not in (None, name)
+        }
         layer.setCustomProperty(MODEL_PROPERTY, path)
-        layer.setRenderer(renderer)
-        if layer.dataProvider().storageType() == "GPKG":
-            store_style(layer)
+        try:
+            save_names(layer, entries, names)
+        except InputError as error:
+            self.problem.setText(str(error))
+            self.problem.show()
+            return
+        self.problem.hide()
+        self._given |= names
         QgsProject.instance().setDirty(True)
         if path:
-            self._rename_in_model(path, names)
+            # With no name field, only the model knows which of the top tier's names have changed.
+            unsure = {each.code: name for each, name in zip(entries, typed) if each.stored is None}
+            top = {code: name for code, name in unsure.items() if code.isdigit() and name != code}
+            self._rename_in_model(path, top | self._given, {each.code: each.name for each in entries})

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,13 +17,17 @@ from qgis.core import (
     QgsVectorLayerFeatureSource,
 )
 
-from ...algorithms.tables.fieldlists import EMBEDDING
 from ...algorithms.tables.moments import known_mean, mean_and_spread, z_scores
+from ...algorithms.tables.similarity import (
+    describing_fields,
+    distances_to,
+    embeddings_among,
+    most_alike,
+    street_form_fields,
+)
+from ...processing_provider.provenance import Provenance
 from ...processing_provider.values import floats
 
-NOT_VARIABLES = re.compile(
-    r"(.*_)?(fid|id|objectid|class|runner_up|certainty|misfit|near_edge|member_\d+)", re.IGNORECASE
-)
 BLOCK_ROWS = 500
 HIDDEN = 0
 """The colour of a feature that the map doesn't draw."""
@@ -32,29 +35,35 @@ HIDDEN = 0
 
 @dataclass(frozen=True)
 class Points:
-    """A row for each feature. `values` has a column for each of `names`; `colours` are ARGB."""
+    """A row for each feature. `values` has a column for each of `names`; `colours` are ARGB.
+
+    `inputs` are the variables that the layer was made from, if it says.
+    """
 
     ids: np.ndarray
     names: list[str]
     titles: list[str]
     values: np.ndarray
     colours: np.ndarray
+    inputs: list[str]
+
+    def _columns(self, names: list[str]) -> list[int]:
+        return [self.names.index(name) for name in names]
 
     @cached_property
     def variables(self) -> list[int]:
         """The columns that describe a place, as against ids, classes and embeddings."""
-        return [
-            i for i, name in enumerate(self.names) if not (EMBEDDING.fullmatch(name) or NOT_VARIABLES.fullmatch(name))
-        ]
+        return self._columns(describing_fields(self.names))
 
     @cached_property
     def embeddings(self) -> dict[str, list[int]]:
         """The columns of each embedding, the last written first."""
-        found: dict[str, list[int]] = {}
-        for index, name in enumerate(self.names):
-            if match := EMBEDDING.fullmatch(name):
-                found.setdefault(match[1], []).append(index)
-        return dict(reversed(found.items()))
+        return {stem: self._columns(names) for stem, names in embeddings_among(self.names).items()}
+
+    @cached_property
+    def street_form(self) -> list[int]:
+        """The columns of the embedding of street places, unless the layer was made from variables of its own."""
+        return [] if self.inputs else self._columns(street_form_fields(self.names))
 
     @cached_property
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
@@ -63,7 +72,7 @@ class Points:
 
     @cached_property
     def space(self) -> np.ndarray:
-        """What likeness is measured in: the newest embedding, or else the z-scored variables."""
+        """What the plot shows: the newest embedding, or else the z-scored variables."""
         values = self.values[:, next(iter(self.embeddings.values()), self.variables)]
         return values - known_mean(values) if self.embeddings else np.nan_to_num(z_scores(values))
 
@@ -88,12 +97,13 @@ class Points:
             (self.titles[columns[i]], chosen[i], means[i], gaps[i]) for i in np.argsort(-np.abs(gaps), kind="stable")
         ]
 
-    def most_like(self, rows: np.ndarray, count: int) -> np.ndarray:
-        """The other rows that are nearest the mean of `rows`."""
-        distances = np.square(self.space - known_mean(self.space[rows])).sum(axis=1)
-        distances[rows] = np.nan
-        nearest = np.argsort(distances, kind="stable")[:count]
-        return nearest[np.isfinite(distances[nearest])]
+    def most_like(self, rows: np.ndarray, count: int, embedding: bool) -> np.ndarray:
+        """The other rows that are most like `rows`, as the tool `similar` ranks them."""
+        if embedding:
+            values = self.values[:, self.street_form or next(iter(self.embeddings.values()))]
+        else:
+            values = self.values[:, self._columns(self.inputs) or self.variables]
+        return most_alike(distances_to(values, values[rows], embedding=embedding)[0], rows)[:count]
 
 
 class ReadPoints(QgsTask):
@@ -102,6 +112,7 @@ class ReadPoints(QgsTask):
     def __init__(self, layer: QgsVectorLayer) -> None:
         super().__init__(layer.name(), QgsTask.Flag.CanCancel | QgsTask.Flag.CancelWithoutPrompt | QgsTask.Flag.Hidden)
         self._source, self._fields = QgsVectorLayerFeatureSource(layer), layer.fields()
+        self._inputs = Provenance.of(layer).variables
         self._renderer = layer.renderer().clone() if layer.renderer() else None
         self._context = QgsRenderContext()
         self._context.setExpressionContext(
@@ -144,5 +155,6 @@ class ReadPoints(QgsTask):
         values = np.concatenate(blocks)
         values[np.isinf(values)] = np.nan
         names, titles = [fields.at(i).name() for i in numeric], [fields.at(i).displayName() for i in numeric]
-        self.points = Points(np.array(ids, np.int64), names, titles, values, np.array(colours, np.uint32))
+        inputs = list(self._inputs) if set(self._inputs) <= set(names) else []
+        self.points = Points(np.array(ids, np.int64), names, titles, values, np.array(colours, np.uint32), inputs)
         return self.points.components is not None  # worked out here, off the main thread
