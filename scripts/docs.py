@@ -64,15 +64,14 @@ def reference() -> str:
         "",
         *table("advanced", [text for text, count in uses.items() if count >= SHARED_FROM]),
     ]
-    lines += ["## Chains", "", "| id | does | inputs | outputs |", "|---|---|---|---|"]
+    lines += ["## Chains", "", "| id | name | does | inputs | outputs |", "|---|---|---|---|---|"]
     for chain in map(chains.load, chains.FILES):
         names = [
             sorted(f"`{p.name()}`" for p in chain.parameterDefinitions() if p.isDestination() == out)
             for out in (False, True)
         ]
-        lines.append(
-            f"| `{chain.name()}` | {chain.shortDescription()} | {', '.join(names[0])} | {', '.join(names[1])} |"
-        )
+        cells = [f"`{chain.name()}`", chain.displayName(), chain.shortDescription(), *map(", ".join, names)]
+        lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines) + "\n"
 
 

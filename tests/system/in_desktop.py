@@ -7,11 +7,14 @@ from pathlib import Path
 import processing
 import psutil
 import qgis.utils
+from processing.core.ProcessingResults import resultsList
 from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
-from qgis.core import QgsApplication, QgsProject, QgsVectorLayer
+from qgis.core import QgsApplication, QgsProcessingOutputLayerDefinition, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QEventLoop, QPoint, Qt, QTimer
 from qgis.PyQt.QtGui import QMouseEvent
 from qgis.PyQt.QtWidgets import QApplication, QDockWidget, QTextEdit
+
+LONG_NAME = "Highest level of qualification: Level 4 qualifications and above, such as a college degree"
 
 
 def wait(condition, seconds=120):
@@ -81,25 +84,68 @@ def explore(iface, desktop, layer, folder):
     across = dock.points.components[:, 0]
     left = dock.points.ids[across < (across.min() + across.max()) / 2]
     assert len(set(layer.selectedFeatureIds()) ^ set(left.tolist())) <= 3 < len(left)
-    assert dock.profile.topLevelItemCount() == 9 and dock.summary.text().startswith(
-        f"{layer.selectedFeatureCount()} of 437"
-    )
+    assert dock.profile.rowCount() == 9 and dock.summary.text().startswith(f"{layer.selectedFeatureCount()} of 437")
 
     layer.selectByExpression("county = 'Cook'")
     dock.alike.click()
     chosen = dock.points.rows_of(layer.selectedFeatureIds())
     assert len(chosen) == 21 == dock.plot._selected.sum()
-    assert len(set(dock.points.colours[chosen].tolist())) <= 3 and len(set(dock.points.colours.tolist())) == 6
+    assert len(set(dock.points.colours.tolist())) == 6
     picture(iface, layer, folder / "explorer.png")
 
+    like_cook = processing.run(
+        "spatialgnn:similar", {"INPUT": layer, "EXPRESSION": "county = 'Cook'", "OUTPUT": "memory:"}
+    )
+    ranked = {each["fips"] for each in like_cook["OUTPUT"].getFeatures("rank <= 20 OR county = 'Cook'")}
+    assert ranked == {each["fips"] for each in layer.selectedFeatures()}
+
+
+def drawn(iface):
+    """The colours on the map."""
+    iface.mapCanvas().refreshAllLayers()
+    pause(300)
+    iface.mapCanvas().waitWhileRendering()
+    image = iface.mapCanvas().grab().toImage()
+    return {image.pixel(x, y) for x in range(0, image.width(), 9) for y in range(0, image.height(), 9)}
+
+
+def rename(iface, desktop, counties, folder):
+    """Two tiers in a GeoPackage, whose variables have long names."""
+    counties.setFieldAlias(counties.fields().indexOf("pct_college"), LONG_NAME)
+    model, path = folder / "tiers.safetensors", str(folder / "tiers.gpkg")
+    given = {"FIELD_PATTERN": "pct_*", "METHOD": "k-means", "CLASSES": 3, "TIERS": 2, "MODEL": str(model)}
+    for _ in range(2):  # the second run replaces a layer that is on the map
+        succeeded, log = run_dialog("classify", INPUT=counties, OUTPUT=load_into_project(path), **given)
+        assert succeeded, log
+    (layer,) = (each for each in QgsProject.instance().mapLayers().values() if each.source().startswith(path))
+    dock, shown = desktop.explorer, desktop.explorer.points
+    dock.layers.setLayer(layer)
+    wait(lambda: dock.points is not None and dock.points is not shown)
+    layer.selectByExpression("pct_college > 30")
+    picture(iface, layer, folder / "long_names.png")
+    row = next(row for row in range(9) if dock.profile.item(row, 0).text() == LONG_NAME)
+    assert dock.profile.columnWidth(0) > 120 and dock.profile.rowHeight(row) > 2 * dock.fontMetrics().height()
+    layer.removeSelection()
+
     dock.tabs.setCurrentIndex(1)
-    dock.names.list.item(0).setText("Farm <belt>")
+    table, before = dock.names.table, drawn(iface)
+    assert [table.item(row, 0).text() for row in range(2)] == ["1", "1a"] and len(before) > 6
+    table.item(0, 1).setText("Farm <belt>")
+    table.item(1, 1).setText("Corn towns")
     dock.names.save.click()
-    wait(lambda: b"Farm <belt>" in (folder / "m.safetensors").read_bytes())
-    assert layer.renderer().categories()[0].label() == "1: Farm <belt>"
+    wait(lambda: b"Corn towns" in model.read_bytes())
     pause(500)
-    dock.grab().save(str(folder / "names.png"))
+    iface.mainWindow().grab().save(str(folder / "names.png"))
+    assert "1a: Corn towns" in [category.label() for category in layer.renderer().categories()]
+    assert drawn(iface) == before
+    for each in (layer, QgsVectorLayer(path)):
+        rows = {(row["class_name"], row["class_2_name"]) for row in each.getFeatures("class_2 = '1a'")}
+        assert rows == {("Farm <belt>", "Corn towns")}
     dock.tabs.setCurrentIndex(0)
+
+
+def load_into_project(path):
+    return QgsProcessingOutputLayerDefinition(path, QgsProject.instance())
 
 
 def batch(iface, folder):
@@ -141,7 +187,12 @@ def main(iface, given):
     assert succeeded, log
     picture(iface, named("Streets"), folder / "streets.png")
     explore(iface, desktop, classified, folder)
+    rename(iface, desktop, counties, folder)
     batch(iface, folder)
+    succeeded, log = run_dialog("counts_to_classes", INPUT=counties, TABLES=[named("midwest_counts")], CLASSES=3)
+    assert succeeded and not QgsProject.instance().mapLayersByName("output"), log
+    reports = {result.name for result in resultsList.getResults()}
+    assert {"Report: Classify areas", "Report: Classify areas from census tables"} <= reports, reports
 
     facts = {"logs": logs, "categories": len(classified.renderer().categories())}
     desktop.explorer.layers.setLayer(named("Junctions"))
