@@ -136,13 +136,17 @@ class Graph:
         return means.reshape(values.shape)
 
     def thinned(self, neighbours: int) -> Graph:
-        """A fixed sample of about that many links for each area, if there are more, weighted to stand for them all."""
+        """A fixed sample of about that many links for each area, if there are more, weighted to stand for them all.
+
+        A link's chance follows its share of its area's weight, so heavy links are all kept.
+        """
         if len(self.targets) <= neighbours * len(self):
             return self
         # Both directions of a link share a fate.
         marks = np.random.default_rng(0).random(len(self), np.float32)
-        chances = np.minimum(neighbours / np.maximum(self.degrees, 1), 1).astype(np.float32)
-        chances = np.maximum(chances[self.sources], chances[self.targets])
+        totals = np.maximum(self.to_scipy().sum(axis=1), 1e-200)
+        shares = neighbours * self.weights / np.minimum(totals[self.sources], totals[self.targets])
+        chances = np.clip(shares, 1e-30, 1).astype(np.float32)
         kept = (marks[self.sources] + marks[self.targets]) % 1 < chances
         return Graph.from_scipy(self.to_scipy(self.weights * kept / chances))
 

@@ -86,3 +86,12 @@ def test_training_takes_exactly_the_steps_asked_for(total, epochs):
 
     assert len(train(layer, losses(), Schedule.of(total, epochs, 0.01), quiet=True)) == min(total, epochs)
     assert len(taken) == total
+
+
+def test_a_sample_of_a_dense_graph_keeps_the_heavy_links():
+    flows = np.where(np.random.default_rng(0).random((200, 200)) < 0.02, 1000.0, 1.0)
+    graph = sg.Graph.from_scipy(flows)
+    sample = graph.thinned(24)
+    assert len(sample.targets) < len(graph.targets) / 4
+    assert (sample.to_scipy().toarray()[graph.to_scipy().toarray() == 1000] == 1000).all()
+    assert sample.weights.sum() == pytest.approx(graph.weights.sum(), rel=0.02)
