@@ -78,9 +78,10 @@ def test_other_files_are_refused_and_never_run(tmp_path):
 
 def test_new_names_go_into_a_model(tmp_path):
     path = altered("nagae.v1.safetensors", tmp_path, lambda facts: None)
+    names = dict(zip("1234", "wxyz"))
     with client.borrow_worker([]) as worker:
         worker.run(
-            "learning.legend:rename_classes", {"path": str(path), "names": dict(zip("1234", "wxyz"))}, Monitor(Log())
+            "learning.renaming:rename_classes", {"path": str(path), "names": names, "shown": names}, Monitor(Log())
         )
     output = apply(path)
     assert [category.label() for category in output.renderer().categories()][:4] == ["1: w", "2: x", "3: y", "4: z"]
