@@ -32,6 +32,9 @@ SECTIONS = {
     "buildings": "buildings",
     "prediction": "quality",
     "profile": "profiling",
+    "years": "uses",
+    "lookalikes": "uses",
+    "uses": "uses",
     "gpu": "gpu",
 }
 PAGE = ROOT / "docs" / "benchmarks.md"

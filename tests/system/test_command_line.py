@@ -126,7 +126,7 @@ def test_what_cannot_fit_is_refused_under_a_memory_cap(data, tool, name, inputs,
     assert ended.returncode and re.search(message, ended.stderr), ended.stderr
 
 
-@pytest.mark.parametrize("page", ["classifying-areas", "mapping-street-form", "nightly-runs"])
+@pytest.mark.parametrize("page", ["classifying-areas", "finding-look-alikes", "mapping-street-form", "nightly-runs"])
 def test_the_tutorials_commands_run(page, tmp_path):
     for name in ("scripts", "resources"):
         (tmp_path / name).symlink_to(ROOT / name)
