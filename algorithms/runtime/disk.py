@@ -10,7 +10,7 @@ from pathlib import Path
 from .feedback import listed
 
 SIGNS = re.compile(
-    r"No space left|not enough space|WinError (39|112)\b|quota exceeded|disk is full|File too large"
+    r"No space left|not enough space|WinError (39|112)\b|quota exceeded|disk is full|File too large|disk I/O error"
     r"|\d+ requested and \d+ written",
     re.IGNORECASE,
 )
@@ -24,4 +24,4 @@ def full_disk(error: Exception, folders: Sequence[Path]) -> str:
     if not folders or not (full or SIGNS.search(str(error))):
         return ""
     named = listed(list(dict.fromkeys(full or folders)))
-    return f"The disk is full, or allows no larger file, at {named}. Free some space there and run the tool again."
+    return f"The disk is full, or allows no larger file, at {named}. Free some space there and try again. ({error})"
