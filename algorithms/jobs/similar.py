@@ -13,7 +13,7 @@ from ..graphs.places import Places, geometries_of
 from ..learning.lookalikes import GROUPS, Compared, Lookalikes, find_lookalikes
 from ..learning.modelfile import outline
 from ..learning.similaroptions import SimilarOptions
-from ..runtime.feedback import InputError, log, stage
+from ..runtime.feedback import InputError, listed, log, stage
 from ..tables.arrays import as_features
 from ..tables.data import Categories, Columns, Features, Figure, Grades, Result, Table, spread
 from ..tables.fieldlists import EMBEDDING
@@ -210,6 +210,8 @@ def similar(
             else:
                 basis = variables if compared == described else _own_values(features, source, rows, compared)
 
+    if blank := [name for name, values in zip(basis.fields, basis.examples.T) if np.isnan(values).all()]:
+        log.warning(f"The examples have no value of {listed(blank)}, so features aren't compared by that.")
     own = rows if source is features else _twins(features, source, rows)
     around = places if source is features else Places.of(source) if len(source.shapes.wkb) else None
     positions = around.positions[np.isin(around.rows, rows)] if around and around.ground.known else np.empty((0, 3))

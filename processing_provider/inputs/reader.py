@@ -95,7 +95,7 @@ class Reader:
         features = source.read(
             self._request.monitor, numbers=fields, text=text, codes=self._request.options(NumberOptions), keep=keep
         )
-        self.check_copies(source, ["OUTPUT"] * keep)
+        self.check_copies(source, ["OUTPUT"] * (keep and source is self._request.source))
         return features
 
     def buildings(self) -> list[Features]:

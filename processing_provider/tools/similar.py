@@ -100,6 +100,8 @@ class Similar(Tool):
         source, other, model = request.source, next(iter(request.sources["EXAMPLES"]), None), request.values["MODEL"]
         fields = request.variables(required=False)
         outline = engine.run("learning.modelfile:outline", {"path": model}) if model else {"kind": "", "fields": []}
+        if other and not (fields or model or _has_only_lines(other)) and street_form_fields(other.names):
+            fields = street_form_fields(source.names)  # the examples are junctions, which can't be embedded again
         streets = outline["kind"] == "streets" or (_has_only_lines(source) and not (fields or model))
         made_from = [*source.present(request.provenance["INPUT"].variables).values()]
         if not (fields or model or streets):
@@ -107,6 +109,7 @@ class Similar(Tool):
             request.monitor.info(f"The features are compared by {listed(fields)}.")
         # An embedding means nothing to a reader, so the variables behind it describe the look-alikes.
         described = made_from if fields and all(map(EMBEDDING.fullmatch, fields)) else []
+        described = list(other.present(described)) if other and other.present(fields) else described
         numbers = list(dict.fromkeys([*(reader.model_fields(outline["fields"]) if model else ()), *fields, *described]))
         features = _read(request, reader, source, numbers, streets)
         features.text[LABEL] = _labels(source, request.field("LABEL_FIELD")) if "REPORT" in request.wanted else []
