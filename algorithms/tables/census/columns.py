@@ -53,6 +53,11 @@ class Column:
         return self.description or self.header.title
 
     @property
+    def is_ruled(self) -> bool:
+        """Whether the user has said what the column is."""
+        return self.reason.endswith("says so.")
+
+    @property
     def numbers(self) -> np.ndarray:
         """The values of a column that is to be used, which must therefore be numbers."""
         if self.values is None:

@@ -27,8 +27,12 @@ def sort_out(columns: Sequence[Column]) -> None:
             column.decide(NONE, "It is a date." if header.is_date else "It is a code or a position.")
         elif unread and not column.problem:
             column.decide(NONE, "It holds text.")
-        elif not unread and np.isnan(column.numbers).all():
+        elif not unread and not _has_values(column):
             column.decide(NONE, "It has no values for these areas.")
+
+
+def _has_values(column: Column) -> bool:
+    return column.values is not None and not np.isnan(column.values).all()
 
 
 def _is_whole(column: Column) -> bool:
@@ -62,8 +66,11 @@ class Evidence:
     """What one table's sums and headers show."""
 
     def __init__(self, columns: Sequence[Column]) -> None:
-        self.columns = [column for column in columns if column.role != NONE]
-        amounts = [column for column in self.columns if column.role != VALUE and not _has_negatives(column)]
+        # A column that the user leaves out still shows that the others add up.
+        self.columns = [
+            column for column in columns if column.role != NONE or (column.is_ruled and _has_values(column))
+        ]
+        amounts = [column for column in self.columns if not _has_negatives(column)]
         amounts = [column for column in amounts if not (column.percent_signs or column.header.is_office_percentage)]
         self.sums = find_sums(amounts)
         self.members = {column: _descendants(column, self.sums) for column in amounts}
@@ -79,6 +86,7 @@ class Evidence:
             column
             for column in amounts
             if (column.header.is_total or column.header.scope is not None)
+            and column.role != NONE
             and (column in self.counted or not (column.header.is_measure or column in self.added_measures))
         ]
 

@@ -137,7 +137,7 @@ def _refuse_negative_counts(columns: Sequence[Column]) -> None:
 def _drop_repeated_percentages(columns: Sequence[Column]) -> None:
     """Leave out the percentages that an office prints beside its counts, which would count a variable twice."""
     for place, column in enumerate(columns):
-        if column.role == VALUE and column.header.is_office_percentage and not column.reason.endswith("says so."):
+        if column.role == VALUE and column.header.is_office_percentage and not column.is_ruled:
             counts = (each for each in reversed(columns[max(place - 2, 0) : place]) if each.role in (COUNT, TOTAL))
             if (count := next(counts, None)) and (count.total or count.role == TOTAL):
                 column.decide(NONE, f"It is the office's own percentage for '{count.name}'.")
