@@ -143,3 +143,12 @@ def test_all_of_leicestershires_tables_go_through_in_one_run(data):
         first, *counts = map(float, next(line for line in body if line[2] == "E00068657")[3:])
         name = aliases[head[-1].replace("; measures: Value", "").strip()]
         assert column(results["OUTPUT"], name)[row] == pytest.approx(100 * counts[-1] / first if counts else first)
+
+
+@pytest.mark.parametrize("extension", ["csv", "xlsx", "ods"])
+def test_the_decisions_come_back_from_a_spreadsheet(tmp_path, extension):
+    areas = layer(None, code=["E1", "E2", "E3"])
+    tenure = layer(None, code=["E1", "E2", "E3"], owned=[30, 10, 45], rented=[20, 30, 5])
+    given, decisions = {"INPUT": areas, "TABLES": [tenure], "OUTPUT": TEMP}, tmp_path / f"decisions.{extension}"
+    run("prepare", **given, DENOMINATORS="*=sum", DECISIONS=decisions)
+    assert column(run("prepare", **given, LOOKUP=decisions)["OUTPUT"], "pct_owned") == [60, 25, 90]

@@ -13,6 +13,7 @@ from ..formulas import unguard
 from ..options import PrepareOptions
 from ..typed import items, rules
 from .columns import COUNT, NONE, ROLES, TOTAL, VALUE, Column, own_total
+from .layout import UNNAMED
 
 OWN_TOTAL = re.compile(r"\(?sum( \d+)?\)?", re.IGNORECASE)
 """The denominator of columns that add up to their own total. A number tells one such group from another."""
@@ -103,7 +104,10 @@ def _divide(catalogue: Catalogue, counts: Sequence[Column], denominator: str, re
 
 def _lookup_columns(lookup: Features, catalogue: Catalogue) -> dict[str, list[str]]:
     """The lookup's columns under the names that the table of decisions has. Any that it lacks is blank."""
-    text = {name.strip().casefold(): [unguard(cell) for cell in cells] for name, cells in lookup.text.items()}
+    rows = [[name, *cells] for name, cells in lookup.text.items()]
+    if all(map(UNNAMED.fullmatch, lookup.text)):  # GDAL sees no header in a sheet that holds only text
+        rows = [cells[1:] for cells in rows if cells[1:]]
+    text = {name.strip().casefold(): [unguard(cell) for cell in cells] for name, *cells in rows}
     denominator = next((name for name in text if "denom" in name), None)
     hits = {
         name: len({cell for cell in cells if catalogue.has(cell)})
@@ -114,12 +118,14 @@ def _lookup_columns(lookup: Features, catalogue: Catalogue) -> dict[str, list[st
     if column is None or not hits[column] or denominator is None:
         raise InputError(
             f"The lookup '{lookup.name}' needs a field that names the tables' columns and one called 'denominator'. "
-            f"Its fields are {listed(list(lookup.text))}."
+            f"Its fields are {listed(list(text))}."
         )
     description = next((name for name in text if re.search("descr|label|alias", name)), "")
     chosen = {"column": column, "denominator": denominator, "description": description}
     chosen |= {name: name for name in ("table", "role", "band", "field") if column == "column"}
-    return defaultdict(lambda: [""] * len(lookup), {key: text[name] for key, name in chosen.items() if name in text})
+    return defaultdict(
+        lambda: [""] * len(text[column]), {key: text[name] for key, name in chosen.items() if name in text}
+    )
 
 
 def apply_lookup(catalogue: Catalogue, lookup: Features) -> list[str]:
