@@ -18,3 +18,63 @@ def test_a_column_that_is_set_aside_still_shows_what_adds_up(rule, name):
 def test_excluding_one_of_two_stated_totals_leaves_the_other():
     found = prepare(table(code=CODES, population=PERSONS, total=PERSONS + AGE, white=WHITE), exclude="total")
     assert found["pct_white"] == share(WHITE, PERSONS)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "medage",
+        "MEDHHINC",
+        "popdens",
+        "PctBA",
+        "pc_degree",
+        "life_expectancy",
+        "travel_time_mins",
+        "elevation_m",
+        "income_2021",
+        "ward_no",
+    ],
+)
+def test_a_quantity_beneath_a_total_is_not_divided(name):
+    even = 9000 + AGE[::-1]  # areas of one size give no hint that a column doesn't grow with them
+    found = prepare(table(code=CODES, population=even, social_rent=SOCIAL, urban=(AGE > 35) * 1, **{name: AGE}))
+    assert [field for field in found if field.startswith("pct_") and field != name] == ["pct_social_rent"]
+
+
+def test_whole_percentages_beneath_a_total_are_not_divided_again():
+    rates = {name: (100 * TENURE[name] / HOMES).round() for name in ("owned", "social", "private")}
+    found = prepare(table(code=CODES, total_households=HOMES, **rates))
+    assert found["VARIABLE_FIELDS"] == "owned;social;private" and (found["owned"] == rates["owned"]).all()
+
+
+@pytest.mark.parametrize(("estimate", "margin"), [("{}E", "{}M"), ("E_{}", "M_{}"), ("{}", "{}moe")])
+def test_margins_are_known_by_their_estimates(estimate, margin):
+    estimates = {estimate.format(name): values for name, values in TENURE.items()}
+    found = prepare(table(code=CODES, **estimates, **{margin.format(name): AGE for name in TENURE}))
+    assert {found["roles"][margin.format(name)] for name in TENURE} == {"none"}
+
+
+def test_a_stated_total_covers_only_its_own_unit_and_year():
+    found = prepare(table(code=CODES, persons=PERSONS, white=WHITE, households_no_car=SOCIAL))
+    assert found["VARIABLE_FIELDS"] == "pct_white" and found["UNDIVIDED"] == 1
+    found = prepare(table(code=CODES, persons=PERSONS, households=HOMES, hh_owned=OWNED, children=SOCIAL))
+    assert found["pct_hh_owned"] == share(OWNED, HOMES) and found["pct_children"] == share(SOCIAL, PERSONS)
+    found = prepare(table(code=CODES, total_2011=HOMES, total_2021=HOMES + AGE, owned_2011=OWNED, owned_2021=SOCIAL))
+    assert found["pct_owned_2011"] == share(OWNED, HOMES) and found["pct_owned_2021"] == share(SOCIAL, HOMES + AGE)
+
+
+def test_a_fractional_count_with_no_total_is_no_variable():
+    weighted = {name: 1.0173 * values for name, values in (TENURE | {"jobs": PERSONS}).items()}
+    found = prepare(table(code=CODES, **weighted))
+    assert found["VARIABLE_FIELDS"] == "pct_owned;pct_social;pct_private" and found["UNDIVIDED"] == 1
+
+
+def test_a_few_rows_show_a_perturbed_sum_but_no_chance_one():
+    random, areas = np.random.default_rng(0), table(code=CODES[:5])
+    parts = {name: TENURE[name][:5] + random.integers(-3, 4, 5) for name in ("owned", "social", "private")}
+    found = prepare(table(code=CODES[:5], homes=HOMES[:5], **parts), areas=areas)
+    assert found["pct_owned"] == share(parts["owned"], HOMES[:5])
+    for _ in range(30):
+        unrelated = {f"v{top}": random.integers(100, top, 5) for top in (200, 250, 300, 400, 600, 900)}
+        with pytest.raises(sg.InputError, match="can't be turned into percentages"):
+            prepare(table(code=CODES[:5], **unrelated), areas=areas)

@@ -10,18 +10,19 @@ from ..codes import are_row_numbers
 from ..variables import varies
 from .columns import COUNT, NONE, TOTAL, VALUE, Column
 from .headers import words
-from .sums import Sum, find_sums, never_exceeds, rounding_step
+from .sums import Sum, find_percentages, find_sums, never_exceeds, rounding_step
 
 NO_TOTAL = "It may be a count, but nothing shows its total."
 
 
 def sort_out(columns: Sequence[Column]) -> None:
     """Mark the columns that are plainly no variable."""
+    names = {(column.table, column.name.upper()) for column in columns}
     for column in columns:
         header, unread = column.header, column.values is None
         if column.role:
             continue
-        if header.is_margin:
+        if header.is_margin or any((column.table, name) in names for name in _estimates_of(column.name.upper())):
             column.decide(NONE, "It is a margin of error or an annotation.")
         elif header.is_date or header.is_code:
             column.decide(NONE, "It is a date." if header.is_date else "It is a code or a position.")
@@ -29,6 +30,11 @@ def sort_out(columns: Sequence[Column]) -> None:
             column.decide(NONE, "It holds text.")
         elif not unread and not _has_values(column):
             column.decide(NONE, "It has no values for these areas.")
+
+
+def _estimates_of(name: str) -> list[str]:
+    """What a margin's estimate would be called: ownedE for ownedM, as tidycensus writes, or E_POV for M_POV."""
+    return [f"{name[:-1]}E"] * name.endswith("M") + [f"E{name[1:]}"] * name.startswith(("M_", "MP_"))
 
 
 def _has_values(column: Column) -> bool:
@@ -72,7 +78,7 @@ class Evidence:
         ]
         amounts = [column for column in self.columns if not _has_negatives(column)]
         amounts = [column for column in amounts if not (column.percent_signs or column.header.is_office_percentage)]
-        self.sums = find_sums(amounts)
+        self.sums, self.percentages = find_sums(amounts), find_percentages(amounts)
         self.members = {column: _descendants(column, self.sums) for column in amounts}
         for column in amounts:
             column.parts = [part for each in self.sums[column] for part in each.parts]
@@ -129,6 +135,7 @@ class Evidence:
             return [total for total in scoped if len(total.header.scope or ()) == depth]
         # A header such as "persons" doesn't say what it covers, so a total with parts of its own stays apart.
         totals = [total for total in totals if total.header.scope is None and len(total.header.path) == 1]
+        totals = [total for total in totals if not column.header.differs_from(total.header)]
         if column.parts:
             return [total for total in totals if _split_alike(column, total)]
         if column.header.is_total:
@@ -192,8 +199,13 @@ def _why_not_a_count(column: Column, evidence: Evidence) -> tuple[str, str] | No
     known = column.numbers[~np.isnan(column.numbers)]
     if column.percent_signs or column.header.is_measure or column in evidence.added_measures:
         return VALUE, "It is a rate, an average, a density or the like."
+    if column in evidence.percentages:
+        return VALUE, "It is among columns that add up to 100."
     if _has_negatives(column):
         return VALUE, "It has negative values."
+    # A flag: if it were a count, so many ones would come with some twos.
+    if set(known) == {0, 1} and len(known) * known.mean() ** 2 > 10:
+        return VALUE, "It is only ever 0 or 1."
     if len(known) >= 10 and len(np.unique(known)) == len(known) and are_row_numbers([f"{value:g}" for value in known]):
         return NONE, "It numbers the rows."
     if "year" in words(column.name).split() and known.min() >= 1800 and known.max() <= 2100 and np.ptp(known) <= 10:
@@ -209,6 +221,7 @@ def decide(columns: Sequence[Column]) -> None:
     if not waiting:
         return
     evidence = Evidence(columns)
+    whole_counts = all(map(_is_whole, evidence.sum_totals))
     for column in waiting:
         if column not in evidence.counted and (found := _why_not_a_count(column, evidence)):
             column.decide(*found)
@@ -219,7 +232,7 @@ def decide(columns: Sequence[Column]) -> None:
             column.decide(COUNT, reason, total)
         elif column.parts or (column.header.is_total and column in evidence.stated_totals):
             column.decide(TOTAL, "Other columns add up to it." if column.parts else "Its header calls it a total.")
-        elif not _is_whole(column) and reason == NO_TOTAL:
+        elif not _is_whole(column) and reason == NO_TOTAL and whole_counts:
             column.decide(VALUE, "It isn't a whole number, and has no total.")
         elif len(siblings) == 1:
             column.decide(VALUE, "It is its table's only column of numbers.")

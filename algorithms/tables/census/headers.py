@@ -10,29 +10,48 @@ ACS_NAME = re.compile(r"([A-Z]{1,2}\d{2,6}[A-Z]{0,3}(?:_C\d\d)?)_\d{3,4}(P?[EM]A
 """A variable of the US Census Bureau: its table, and whether it is an estimate, a percentage or a margin."""
 FIRST_LINE = re.compile(r"[BCPH]\d+[A-Z]{0,3}_0+1[EN]?")
 """By the Bureau's convention, the first line of a detailed table is its total."""
-EVERYONE = "categories|usual|people|persons|households?|residents|dwellings|families|ages"
-TABLE_TOTAL = re.compile(rf"(grand )?total|all|all ({EVERYONE})\b.*")
+EVERYONE = "categories|usual|people|persons|households?|residents|dwellings|families|ages|tenures|types|groups|sexes"
+TABLE_TOTAL = re.compile(rf"(grand )?total|every(one|body)|both sexes|all|all ({EVERYONE})\b.*")
 TOTAL_WORD = re.compile(r"\b(tot|totals?|totaa?le?|totaux|gesamt|insgesamt|ensemble|poptot|totpop)\b")
 POPULATION = re.compile(r"([pc]\d\d )?(pop|population|persons|people|residents)( \d{4})?")
 OTHER_BASE = re.compile(r"([pc]\d\d )?(households|dwellings|men|log)( \d{4})?")
 PEOPLE = re.compile(r"\b(pop|poptot|totpop|population|persons|people|residents|tot p p)\b")
+COUNTED = {
+    "people": r"^(pop|population|people|persons|residents|children|adults|(fe)?males?|aged?)\b",
+    "households": r"^hhs?\b|(?<!\bin )\bhouseholds\b",
+    "dwellings": r"\bdwellings\b",
+    "families": r"^families\b",
+}
+"""How a count's header says what it counts."""
 MEASURE = re.compile(
     r"%|\b(median\w*|med(\d\d)?|mean|average|avg|dens\w+|rates?|ratio|percent\w*|perc|pct|per|index|score|rank|"
-    r"(dec|quint|quart)ile|share|proportion|aggregate|gini|hectares?|ha|km2|sq ?km|superf\w*|moyenne?|médiane?|taux)\b"
+    r"(dec|quint|quart)ile|share|proportion|aggregate|gini|hectares?|ha|km2|sq ?km|superf\w*|moyenne?|médiane?|taux|"
+    r"pc|pct\w+|\w+pct|prop|percap\w*|popdens\w*|(med|avg|mean)(age|inc|hh|rent|val|price|home|hous|fam)\w*)\b"
 )
-AMOUNT = re.compile(r"\b(income|price|rent|value|cost|earnings|wage|salary|age|area|distance|altitude|elevation)$")
-GROUP = re.compile(r"\b(by|for|no|low|middle|high|working|school|pension|retirement|old|young|unknown) ")
+UNITS = "km|mm|mins?|minutes|metres|meters|miles|gbp|usd|eur|pw|pcm"
+AMOUNT = re.compile(
+    r"\b(income|hh ?inc|mhi|price|rent|value|cost|earnings|wage|salary|age|expectancy|imd|area|size|dist(ance)?|"
+    r"(travel|commute|journey) time|altitude|elev(ation)?|height|temperature|rainfall|(year|yr) built)"
+    rf"( ({UNITS}|k|m|ft|years|yrs|(19|20)\d\d))*$|^\D* ({UNITS})$"
+)
+"""The end of a header that names a quantity, perhaps with its unit or its year."""
+GROUP = re.compile(
+    r"\b(by|for|no|low|middle|high|working|school|pension|retirement|old|young|unknown|social|private|council) "
+)
 """Turns an amount into a group of people, as in low_income."""
 MARGIN = re.compile(
-    r"\b(margins? of error|annotation of|standard errors?|confidence|moe|conf|ci (low|up|high)\w*)\b| se$"
+    r"\b(margins? of error|annotation of|standard errors?|confidence|\w*moe|conf|ci (low|up|high)\w*)\b| se$"
 )
 CODE = re.compile(
     r"\b(codes?|cd|id|fid|objectid|geoid\w*|fips|mnemonic|zip|postcode|statefp\w*|countyfp\w*|tractce\w*|ucgid)"
-    r"( \d+)?$|^code (insee|commune|iris|postal)|\d\dcd$|^(state|county|tract|block group|place|region|reg|dep|com|"
+    r"( \d+)?$|^code (insee|commune|iris|postal)|\d\dcd$|^(state|block group|place|reg|dep|com|"
     r"arr|iris|triris|codgeo|epci|uu\d+|grd quart|(modif|lab|typ) iris|"
+    r"(ward|zone|district|borough|region|county|tract|[lm]?soa|oa|cluster|class)( (no|nr|num|number))?|"
     r"lat(itude)?|lon(g|gitude)?|easting|northing|shape \w+)$"
 )
-DATE = re.compile(r"((census|survey|data|reference) )?(date|year|time|period|time period|ann[ée]e|jahr)( code| name)?")
+DATE = re.compile(
+    r"((census|survey|data|reference) )?(date|year|yr|vintage|time|period|time period|ann[ée]e|jahr)( code| name)?"
+)
 ROW_NUMBER = re.compile(r"(ogc )?fid|object ?id( \d+)?|[og]id|cartodb id|index|unnamed \d+|row( ?(id|num\w*|no))?")
 
 
@@ -102,6 +121,14 @@ class Header:
             return ""
         found = re.search(r"\b(households|dwellings|families)\b", self._words[0])
         return found[0] if found else "people" if self.counts_people else ""
+
+    def differs_from(self, total: Header) -> bool:
+        """Whether this says that it counts something else than a total does, or in another year."""
+        own, theirs = (set(re.findall(r"\b(?:19|20)\d\d\b", words(each.name))) for each in (self, total))
+        if own and theirs and own.isdisjoint(theirs):
+            return True
+        unit = next((unit for unit, pattern in COUNTED.items() if re.search(pattern, self._words[-1])), "")
+        return bool(unit and total.unit and unit != total.unit)
 
     @property
     def counts_people(self) -> bool:

@@ -81,7 +81,8 @@ class _Search:
             return 0.0
         typical, spread = float(np.sqrt(np.mean(np.square(gaps)))), float(self.values[rows, total].std())
         # Rounding and perturbation are small beside the differences between areas, and go both ways.
-        allowed = (PERTURBATION if self.perturbed and step == 1 and len(gaps) >= 10 else step) * np.sqrt(len(parts) + 1)
+        beyond_chance = len(gaps) >= 10 or typical ** (len(gaps) - 1) < 1e-4 * spread ** (len(gaps) - 1)
+        allowed = (PERTURBATION if self.perturbed and step == 1 and beyond_chance else step) * np.sqrt(len(parts) + 1)
         unbiased = abs(gaps.mean()) <= typical * (0.3 + 2 / np.sqrt(len(gaps)))
         second_part = np.sort(self.sizes[parts])[-2]
         return typical if typical <= min(allowed, spread / 3, second_part / 2) and unbiased else None
@@ -127,6 +128,22 @@ def find_sums(columns: Sequence[Column]) -> dict[Column, list[Sum]]:
     settled = {each for total in sums for found in sums[total] if found.exact for each in (total, *found.parts)}
     rough = _find_sums([column for column in columns if column not in settled], perturbed=True)
     return sums | {total: found for total, found in rough.items() if found}
+
+
+def find_percentages(columns: Sequence[Column]) -> set[Column]:
+    """The runs of adjacent columns that add up to 100 in every area, but for rounding."""
+    found: set[Column] = set()
+    small = [column for column in columns if np.nanmax(column.numbers) <= 100]
+    for start in range(len(small)):
+        sums = np.zeros(1)
+        for count, column in enumerate(small[start:], 1):
+            sums = sums + column.numbers[:MOST_ROWS]
+            gaps = sums[sums > 0] - 100
+            if len(gaps) < 3 or gaps.max() > count / 2:
+                break
+            if count > 1 and np.abs(gaps).max() <= min(count / 2, 3):
+                found.update(small[start : start + count])
+    return found
 
 
 def _find_sums(columns: Sequence[Column], *, perturbed: bool) -> dict[Column, list[Sum]]:
