@@ -78,3 +78,14 @@ def test_a_few_rows_show_a_perturbed_sum_but_no_chance_one():
         unrelated = {f"v{top}": random.integers(100, top, 5) for top in (200, 250, 300, 400, 600, 900)}
         with pytest.raises(sg.InputError, match="can't be turned into percentages"):
             prepare(table(code=CODES[:5], **unrelated), areas=areas)
+
+
+def test_a_long_table_with_a_stated_total_is_not_divided_by_its_sum():
+    def long(labels, *counts, **more):
+        return table(code=CODES * len(counts), tenure=np.repeat(labels, N), count=np.concatenate(counts), **more)
+
+    beside = long(["Owned", "Social"], OWNED, SOCIAL, total=[*HOMES] * 2)
+    for given in (beside, long(["All tenures", "Owned", "Private"], HOMES, OWNED, PRIVATE)):
+        assert prepare(given)["pct_tenure_owned"] == share(OWNED, HOMES)
+    with pytest.raises(sg.InputError, match="can't be turned into percentages"):
+        prepare(long(["All homes", "Owned"], HOMES, OWNED))

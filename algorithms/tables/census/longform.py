@@ -19,6 +19,8 @@ MISCELLANY = re.compile(r"(variable|indicator|measure|metric|series|statistic|it
 """The headers of a column whose rows are unlike things, and not the categories of one question."""
 PLACE = re.compile(r"\b(state|county|region|district|geography|name|country|areas?)$")
 CATEGORIES = re.compile(r"\s*\((\d+) categories\)")
+NO_CATEGORY = re.compile(r"((19|20)\d\d|all|any)\b", re.IGNORECASE)
+"""The start of a label that is a year, or that may take in the other rows."""
 NOT_APPLICABLE = "does not apply"
 
 
@@ -76,12 +78,16 @@ def pivot(columns: Sequence[Column], texts: Sequence[list[str]], areas: np.ndarr
         column.capped, column.uncoded = (source.capped, source.uncoded) if column is wide[0] else (0, 0)
         if NOT_APPLICABLE in map(str.lower, label):
             column.decide(NONE, "It counts those whom the question doesn't apply to.")
-    if _are_all_the_categories(source, topics, list(places), wide):
+    # A total may be repeated on each of its area's rows.
+    totals = [p for p, c in enumerate(columns) if p not in varying and c.values is not None and c.header.scope == ()]
+    any_row = np.max(list(places.values()), axis=0)
+    wide += [columns[place].at(any_row) for place in totals]
+    if not totals and _are_all_the_categories(source, topics, list(places), wide):
         parts = [column for column in wide if not column.role]
         total = own_total(parts, f"{parts[0].header.path[0]}: Total")
         for part in parts:
             part.decide(COUNT, "The categories of a long table add up to their own total.", total)
-    rest = [Column(column.table, column.header) for place, column in enumerate(columns) if place != observed]
+    rest = [Column(each.table, each.header) for place, each in enumerate(columns) if place not in (observed, *totals)]
     for column in rest:
         column.decide(NONE, "It labels or annotates the rows of a long table.")
     return wide + rest
@@ -105,7 +111,7 @@ def _are_all_the_categories(
         complete = all(len(each) >= int(count[1]) for each, count in zip(found, stated) if count)
         return complete and not any(Header(each).scope is not None for label in labels for each in label)
     headers = [Header(each) for label in labels for each in label]
-    if any(header.is_total or header.is_measure or re.fullmatch(r"(19|20)\d\d\b.*", header.name) for header in headers):
+    if any(header.is_total or header.is_measure or NO_CATEGORY.match(header.name) for header in headers):
         return False
     fractional = rounding_step(source.values) < 1 and words(source.name) in ("value", "estimate", "obs value", "valeur")
     if fractional or any(MISCELLANY.fullmatch(words(topic)) for topic in topics):
