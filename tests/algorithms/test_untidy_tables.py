@@ -89,3 +89,12 @@ def test_a_long_table_with_a_stated_total_is_not_divided_by_its_sum():
         assert prepare(given)["pct_tenure_owned"] == share(OWNED, HOMES)
     with pytest.raises(sg.InputError, match="can't be turned into percentages"):
         prepare(long(["All homes", "Owned"], HOMES, OWNED))
+
+
+def test_padded_numbers_are_codes_and_populations_are_not():
+    padded = [f"{row + 1:02}" for row in range(N)]
+    found = prepare(table(dep=padded, **TENURE), areas=table(code=padded[::-1]))
+    assert found["pct_owned"] == share(OWNED[::-1], HOMES[::-1])
+    people = 1000 + 7 * np.arange(N)
+    with pytest.raises(sg.InputError, match="holds the areas' codes"):
+        prepare(table(population=people, **TENURE), areas=table(code=CODES, population=people))

@@ -51,7 +51,9 @@ def _only_numbers_rows(header: Header, codes: Sequence[str]) -> bool:
         return False
     small = np.median([len(plain_code(code)) for code in sample]) <= len(str(10 * len(codes)))
     numbers = [code for code in codes if small and plain_code(code).isdigit()]  # and not a footnote
-    return header.is_row_number or bool(small and (header.name.lower() == "id" or are_row_numbers(numbers)))
+    padded = any(re.fullmatch(r"0\d+", code) for code in numbers)
+    counted = header.name.lower() == "id" or are_row_numbers(numbers)
+    return header.is_row_number or bool(small and counted and not padded)
 
 
 def area_code_fields(areas: Features) -> list[str]:
@@ -100,7 +102,7 @@ def _support(areas: Features, sheet: Sheet, keys: Keys, named: tuple[bool, bool]
     matched, alike = len(np.unique(keys.areas[keys.areas >= 0])), header.name.casefold() == keys.area_field.casefold()
     numbers, different = _are_numbers(_sample(ours)), len(set(ours)) / len(ours)
     coded = named[1] or header.is_code or Header(keys.area_field).is_code
-    if not named[1] and _only_numbers_rows(header, theirs):
+    if not named[1] and (_only_numbers_rows(header, theirs) or (numbers and header.is_total and not coded)):
         return None
     # Small numbers match by chance, so they need their headers' word, or must match nearly one to one.
     if numbers and not all(named) and not (alike and coded):
