@@ -11,7 +11,8 @@ US_CENSUS_CODES = -111_111_111.0 * np.array([2, 3, 5, 6, 8, 9])
 """What the US Census Bureau writes where it has no estimate, or no margin of error."""
 LONG_CODE = re.compile(r"-?((9{2,}[6-9]|8{3,}|7{3,})(\.9+)?|99\.9{2,}|3276[78]|65535|214748364[78])|-(\d)\4{2,}")
 """Runs of nines and their kin, and the limits of the whole numbers that rasters hold."""
-SHORT_CODE = re.compile(r"-?(9[6-9]|88|77)(\.9)?")
+SHORT_CODE = re.compile(r"-?(9[6-9]|88|77)(\.9)?|255")
+LARGEST_FAMILY = 6
 LARGEST_VALUE = 1e30
 """Rasters of decimals mark no data with a number beyond this."""
 
@@ -47,10 +48,11 @@ def _stands_apart(value: float, rows: int, rest: np.ndarray, others: int) -> boo
         if _looks_like_code(value) or (rows > 1 and gap > 5 * usual_step):
             return True
     if _is_long_code(value):
-        return bool(gap > (1 if rows > 1 else 3) * span)
+        return bool(gap > {1: 3, 2: 1}.get(rows, 0.25) * span or (rows > 1 and value < 10 * rest[0] < 0))
     if _looks_like_code(value):
         return bool(gap > span if rows > 1 else gap > 10 * span > 0 and others >= 20)
-    return bool(rows > 2 and value not in (0, 100) and len(rest) >= 10 and gap > 10 * span)
+    spans = 10 if rows > 2 and len(rest) >= 10 else 100
+    return bool(rows > 1 and value not in (0, 100) and len(rest) > 2 and gap > spans * span)
 
 
 def suspected_codes(values: np.ndarray, accepted: Collection[float] = ()) -> list[float]:
@@ -63,7 +65,7 @@ def suspected_codes(values: np.ndarray, accepted: Collection[float] = ()) -> lis
         return []
     distinct, counts = np.unique(known, return_counts=True)
     # Codes come in families, such as 98 and 99, and each would make the other look less far out.
-    for family in (3, 2, 1):
+    for family in range(LARGEST_FAMILY, 0, -1):
         low, high = (_family_size(side, family) for side in (distinct, distinct[::-1]))
         for start, stop in dict.fromkeys(
             [(low, len(distinct) - high), (low, len(distinct)), (0, len(distinct) - high)]
