@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from qgis.core import QgsProcessingException, QgsProviderRegistry, QgsVectorLayer, QgsVectorLayerExporter
+from qgis.core import QgsProcessingException, QgsProject, QgsProviderRegistry, QgsVectorLayer, QgsVectorLayerExporter
 from toolkit import Log, by, classify, column, grid
 
 PASSWORD = "open sesame 77"  # pragma: allowlist secret
@@ -127,3 +127,11 @@ def test_a_table_is_replaced_whole_or_not_at_all(server):
 def test_repeated_ids_and_plain_tables_are_written(server):
     classify(grid(id=[1] * 144), OUTPUT=table(server, "repeats"), PROFILES=f'postgres://{server()} table="profiles"')
     assert sql(server, "SELECT count(*), max(id), (SELECT count(*) FROM profiles) FROM repeats") == [[144, 1, 12]]
+
+
+def test_a_loaded_table_is_reloaded(server):
+    classify(grid(), METHOD="k-means", OUTPUT=table(server, "shown"))
+    shown = QgsProject.instance().addMapLayer(QgsVectorLayer(table(server, "shown")[11:], "shown", "postgres"))
+    classify(grid(10, extra=range(100)), METHOD="k-means", CLASSES=2, OUTPUT=table(server, "shown"))
+    assert (shown.featureCount(), max(column(shown, "class")), max(column(shown, "extra"))) == (100, 2, 99)
+    QgsProject.instance().clear()
