@@ -142,11 +142,16 @@ def test_another_loaded_file_is_refused(project, tmp_path):
 @pytest.mark.parametrize("suffix", ["shp", "csv", "geojson", "gml", "fgb", "gpkg"])
 def test_awkward_values_arrive_exactly(suffix, tmp_path):
     source = grid(h3=IDS, tiny=[2.867e-17] * 144, huge=[3.29e13] * 144, text=["[1, 2]", "007"] * 72)
-    declared = QgsField("declared", QMetaType.Type.Double, len=6, prec=1)
-    source.addExpressionField("1.125", declared)
     output = lag(source, tmp_path / f"out.{suffix}")
     for name, kind in (("h3", int), ("tiny", float), ("huge", float), ("text", str)):
         assert {code: kind(value) for code, value in by(output, "code", name).items()} == by(source, "code", name)
+
+
+@pytest.mark.parametrize("suffix", ["shp", "csv"])
+def test_text_that_overruns_its_declared_width_is_kept(suffix, tmp_path):
+    path = save(grid(), tmp_path / "areas.gpkg")
+    sql(path, "ALTER TABLE areas ADD COLUMN note TEXT(3) DEFAULT 'longer than three'")
+    assert set(column(lag(path, tmp_path / f"out.{suffix}"), "note")) == {"longer than three"}
 
 
 @pytest.mark.parametrize(
