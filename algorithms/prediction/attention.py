@@ -19,6 +19,7 @@ from ..learning.loop import Schedule, train
 from ..learning.weights import restore, weights_of
 from .known import NEIGHBOURS
 from .kriging import LEAST_PROBABILITY, Description, Kriged
+from .linear import AMPLE_ROWS
 from .networks import ACTIVATIONS, DROPOUT, RATE, WIDTH
 from .options import PredictOptions
 
@@ -27,8 +28,8 @@ KEY_SIZE = 8
 BATCH, RUN = 256, 8
 """A batch is made of runs of features that lie together, since they share most of their neighbours."""
 APPLIED_BATCH = 2048
-EPOCHS, LEAST_STEPS, MOST_STEPS = 5.0, 30, 1000
-"""Unless EPOCHS is given, training makes this many passes over the known features, within these limits."""
+EPOCHS, MOST_STEPS = 4, 1000
+"""Unless EPOCHS is given, training makes this many passes over the known features. A small layer gets more."""
 
 
 class KnownValueAttention(MessagePassing):
@@ -127,8 +128,10 @@ def fit(kriged: Kriged, options: PredictOptions) -> dict[str, np.ndarray]:
     rows = np.arange(count)
     stopping = rows[3::7] if design.patience else rows[:0]
     rows = np.setdiff1d(rows, stopping)
-    each_epoch, rate = -(-len(rows) // BATCH), design.learning_rate or RATE
-    steps = design.epochs * each_epoch if design.epochs else int(np.clip(EPOCHS * each_epoch, LEAST_STEPS, MOST_STEPS))
+    # Smaller steps keep a network from learning a small layer by heart.
+    each_epoch, rate = -(-len(rows) // BATCH), design.learning_rate or RATE * min(np.sqrt(count / AMPLE_ROWS), 1.0)
+    least = np.clip(count // 8, 30, 100)
+    steps = design.epochs * each_epoch if design.epochs else int(np.clip(EPOCHS * each_epoch, least, MOST_STEPS))
     patience = design.patience if len(stopping) else None
     schedule = Schedule.of(steps, max(steps // each_epoch, 1), rate, clip=1.0, decay=0.5, patience=patience)
 

@@ -15,6 +15,8 @@ from .trees import Trees
 
 LAG_SIZES = (2, 8, 24)
 CONTRASTED_VARIABLES = 8
+MANY_CLASSES = 12
+"""Beyond this, each class gives the trees its kriged probability alone."""
 MOST_TREES = 400
 """Each round grows a tree for every class, so many classes get fewer and larger steps."""
 THREADED_ROWS = 30_000
@@ -35,10 +37,9 @@ def _table(kriged: Kriged) -> np.ndarray:
         east - north,
         kriged.error,
         outputs,
-        own.trend,
-        outputs - own.trend,
-        *(neighbours.mean(kriged.targets, size) for size in LAG_SIZES),
     ]
+    if outputs.shape[1] <= MANY_CLASSES:
+        columns += [own.trend, outputs - own.trend, *(neighbours.mean(kriged.targets, size) for size in LAG_SIZES)]
     return np.column_stack(columns).astype(np.float32)
 
 
@@ -48,12 +49,12 @@ def fit(kriged: Kriged, options: PredictOptions) -> dict[str, np.ndarray]:
     present = np.flatnonzero(targets.any(axis=0))
     if targets.shape[1] > 1 and len(present) == 1:
         return {"classes": present}
-    wanted = np.clip(2.0 * np.sqrt(len(table)), 50, 300)
-    rounds = int(np.clip(MOST_TREES / max(len(present), 1), 20, wanted))
+    wanted = np.clip(1.6 * np.sqrt(len(table)), np.clip(len(table) / 5, 50, 120), 300)
+    rounds = int(np.clip(MOST_TREES / max(len(present), 1), 10, wanted))
     settings = {
         "max_iter": rounds,
-        "learning_rate": min(0.06 * np.sqrt(wanted / rounds), 0.15),
-        "max_leaf_nodes": int(np.clip(np.sqrt(len(table)) / 4.5, 4, 48)),
+        "learning_rate": min(0.07 * np.sqrt(wanted / rounds), 0.15),
+        "max_leaf_nodes": int(np.clip(np.cbrt(len(table)), 4, 48)),
         "min_samples_leaf": int(np.clip(len(table) // 30, 2, 20)),
         "max_features": 0.3,
         "max_bins": 63 if len(table) < THREADED_ROWS else 255,
