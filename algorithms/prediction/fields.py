@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -21,31 +21,36 @@ CLASS_NAME = re.compile(
 )
 DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
 MOST_CODES = 100
-"""Whole numbers in a text field are codes up to this many different ones, and beyond it if they look like codes."""
+"""Whole numbers in a text field are codes up to this many different ones, and beyond it if all are of one length."""
 
 
-def _are_codes(texts: set[str], count: int) -> bool:
-    """Whether the different values in a text field of `count` numbers stand for classes."""
-    if not all(text.isdigit() for text in texts):
-        return False
-    widths = {len(text) for text in texts}
-    padded = any(len(text) > 1 and text.startswith("0") for text in texts)
-    return padded or (len(widths) == 1 and min(widths) >= 5) or len(texts) <= min(MOST_CODES, count / 4)
+def are_whole(texts: Iterable[str]) -> bool:
+    return all(text.lstrip("-").isdecimal() for text in texts)
 
 
 def _are_dates(texts: Sequence[str]) -> bool:
     return any(texts) and all(DATE.fullmatch(text) for text in texts if text)
 
 
-def is_category(features: Features, name: str, codes: NumberOptions) -> bool:
-    """Whether a field is text that isn't measurements or dates, or holds whole numbers under a class's name."""
-    if name in features.numbers:
-        values = features.numbers[name][np.isfinite(features.numbers[name])]
-        return bool(CLASS_NAME.fullmatch(name)) and not (values % 1).any() and 2 * len(np.unique(values)) <= len(values)
-    texts = labels_in(features, name, codes)
-    if not mostly_numbers(features.text[name], codes):
-        return not _are_dates(texts)
-    return _are_codes(set(texts) - {""}, sum(map(bool, texts)))
+def is_category(features: Features, name: str, codes: NumberOptions, *, types_tell: bool = True) -> bool:
+    """Whether a field holds words, or whole numbers that stand for classes.
+
+    Those are known by the field's name, by leading zeros or, if `types_tell`, by being few and stored as text.
+    """
+    if name not in features.numbers and not mostly_numbers(features.text[name], codes):
+        return not _are_dates(labels_in(features, name, codes))
+    if name in features.numbers and not CLASS_NAME.fullmatch(name):
+        return False
+    labels = [label for label in labels_in(features, name, codes) if label]
+    different = set(labels)
+    if not different or not are_whole(different):
+        return False
+    if any(len(label) > 1 and label.startswith("0") for label in different):
+        return True
+    if CLASS_NAME.fullmatch(name):
+        return 2 * len(different) <= len(labels) or name not in features.numbers
+    few = len(different) <= MOST_CODES or len({len(label) for label in different}) == 1
+    return types_tell and few and 4 * len(different) <= len(labels)
 
 
 def labels_in(features: Features, name: str, codes: NumberOptions) -> list[str]:
@@ -78,8 +83,13 @@ def find_categories(
     categories, quantities = (split(typed, names, "FIELDS") for typed in (options.categories, options.quantities))
     if both := [name for name in categories if name in quantities]:
         raise InputError(f"{listed(both)} can't be in both CATEGORIES and QUANTITIES. Take it out of one.")
-    undecided = set(names) - {*categories, *quantities}
-    return [name for name in names if name in categories or (name in undecided and is_category(features, name, codes))]
+    found = [name for name in names_in(features) if is_category(features, name, codes)]
+    # Where even measurements are stored as text, as in a CSV file, being text says nothing about a field.
+    if not features.numbers and any(
+        name not in found and mostly_numbers(features.text[name], codes) for name in names_in(features)
+    ):
+        found = [name for name in found if is_category(features, name, codes, types_tell=False)]
+    return [name for name in names if name in categories or (name in found and name not in quantities)]
 
 
 def typed(features: Features, quantities: Sequence[str], categories: Sequence[str], codes: NumberOptions) -> Features:

@@ -10,6 +10,7 @@ from scipy import stats
 
 from ..runtime.feedback import InputError, listed
 from ..tables.fieldlists import slug
+from ..tables.moments import z_scores
 from . import linear
 from .target import Target
 
@@ -70,10 +71,10 @@ def _exact_terms(values: np.ndarray, target: np.ndarray) -> list[int]:
     typical = stats.median_abs_deviation(target) or target.std()
     exact = errors.var() < UNEXPLAINED * target.var() and np.median(np.abs(errors)) < np.sqrt(UNEXPLAINED) * typical
     # Shares that were rounded one by one miss their total by that much.
-    if not exact and errors.var() < UNEXPLAINED_BY_ROUNDING * target.var():
+    if not exact and _rounding_variance(target) and errors.var() < UNEXPLAINED_BY_ROUNDING * target.var():
         added = np.flatnonzero(np.abs(np.abs(weights[1:]) - 1) < 0.15)
         rounding = sum(map(_rounding_variance, [target, *values.T[added]]))
-        exact = len(added) > 1 and set(terms) <= set(added) and errors.var() < 1.5 * rounding
+        exact = len(terms) > 1 and set(terms) <= set(added) and errors.var() < 1.3 * rounding
     return columns[terms].tolist() if exact else []
 
 
@@ -85,31 +86,67 @@ def _together(fields: list[str], values: np.ndarray, target: np.ndarray) -> Iter
             yield [fields[index] for index in found], f"can be turned into the target exactly, as a {kind}"
 
 
-def _made_from_it(name: str, values: np.ndarray, observed: np.ndarray, target: Target) -> Iterator[Leak]:
+def _unexplained(values: np.ndarray, categories: dict[str, np.ndarray], observed: np.ndarray) -> np.ndarray:
+    """What a regression on these quantities and categories leaves of the target."""
+    indicators = [labels[:, None] == np.unique(labels)[:100] for labels in categories.values()]
+    terms = np.hstack([np.nan_to_num(z_scores(values)), *indicators])
+    return observed - linear.apply(linear.ridge(terms, observed[:, None])[0], terms)[:, 0]
+
+
+def _is_earlier_result(kind: str, values: np.ndarray, observed: np.ndarray, unexplained: np.ndarray) -> bool:
+    """Whether a field with the name of one of our results behaves as that result would for this target."""
+    rows = ~np.isnan(values)
+    if rows.sum() < LEAST_SPARE_ROWS or not values[rows].std():
+        return False
+    values, observed = values[rows], observed[rows]
+    fit, below = (
+        stats.linregress(values, unexplained[rows] if kind == "residual" else observed),
+        (values <= observed).mean(),
+    )
+    in_place = {
+        "predicted": abs(values.mean() - observed.mean()) < observed.std() / 4,
+        "residual": abs(values.mean()) < observed.std() / 4,
+        "lower": 0.7 < below < 1,
+        "upper": 0 < below < 0.3,
+    }
+    return bool(in_place[kind] and fit.pvalue < 0.01 and 0.5 < fit.slope < 2)
+
+
+def _made_from_it(
+    fields: list[str], values: np.ndarray, categories: dict[str, np.ndarray], observed: np.ndarray, target: Target
+) -> Iterator[Leak]:
     """Fields that this plugin made from the same target, by their names and their values."""
-    if name.casefold().endswith(f"lag_{target.name}".casefold()):
-        yield [name], "is its spatial lag, through which each feature's value comes back from its neighbours"
-    if any(name.casefold().endswith(f"prob_{slug(label)}") for label in target.classes):
-        yield [name], "is a result of predicting it before"
-    if (kind := OWN_OUTPUT.fullmatch(name)) and not target.classes and len(values) >= LEAST_SPARE_ROWS and values.std():
-        fit = stats.linregress(values, observed)
-        below = (values <= observed).mean()
-        expected = {"lower": 0.7 < below < 1, "upper": 0 < below < 0.3}.get(kind[1].lower(), True)
-        centre = 0 if kind[1].lower() == "residual" else observed.mean()
-        near = kind[1].lower() in ("lower", "upper") or abs(values.mean() - centre) < observed.std() / 4
-        if fit.pvalue < 0.01 and 0.6 < fit.slope < 1.7 and expected and near:
-            yield [name], "is a result of predicting it before"
+    for name in fields:
+        if name.casefold().endswith(f"lag_{target.name}".casefold()):
+            yield [name], "is its spatial lag, through which each feature's value comes back from its neighbours"
+    kinds = {name: found[1].lower() for name in [*fields, *categories] if (found := OWN_OUTPUT.fullmatch(name))}
+    if target.classes:
+        endings = tuple(f"prob_{slug(label)}" for label in target.classes)
+        earlier = [name for name in fields if name.casefold().endswith(endings)]
+        earlier += [
+            name for name, labels in categories.items() if name in kinds and set(labels) <= {"", *target.classes}
+        ]
+    else:
+        columns = {name: column for name, column in zip(fields, values.T) if name in kinds}
+        left = (
+            _unexplained(values[:, [name not in kinds for name in fields]], categories, observed)
+            if columns
+            else observed
+        )
+        earlier = [name for name, column in columns.items() if _is_earlier_result(kinds[name], column, observed, left)]
+    if earlier:
+        yield earlier, "came from predicting it before"
 
 
 def _leaks(
     fields: list[str], values: np.ndarray, categories: dict[str, np.ndarray], observed: np.ndarray, target: Target
 ) -> Iterator[Leak]:
     is_class, constant = bool(target.classes), "has one value of the target for each of its own"
+    yield from _made_from_it(fields, values, categories, observed, target)
     if not is_class and fields:
         yield from _together(fields, values, observed)
     for name, column in zip(fields, values.T):
         rows = ~np.isnan(column)
-        yield from _made_from_it(name, column[rows], observed[rows], target)
         yield from _alone(name, column[rows], observed[rows], is_class)
         if is_class and _is_constant_within(column[rows], observed[rows], is_class) and len(set(column[rows])) <= 100:
             yield [name], constant
@@ -117,8 +154,6 @@ def _leaks(
         rows = labels != ""
         if _is_constant_within(labels[rows], observed[rows], is_class):
             yield [name], constant
-        elif is_class and OWN_OUTPUT.fullmatch(name) and set(labels[rows]) <= set(target.classes):
-            yield [name], "is a result of predicting it before"
 
 
 def refuse_leaks(

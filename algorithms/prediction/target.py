@@ -11,8 +11,8 @@ from scipy import stats
 from ..runtime.feedback import InputError, log
 from ..tables.categories import natural_order
 from ..tables.data import Features
-from ..tables.numerals import NumberOptions, numbers_in
-from .fields import is_category, labels_in
+from ..tables.numerals import NumberOptions, mostly_numbers, numbers_in
+from .fields import are_whole, is_category, labels_in
 from .options import KNOWN_VALUE_METHODS, PredictOptions
 
 MOST_CLASSES = 100
@@ -29,11 +29,13 @@ ENOUGH_FOR_A_CEILING = 20
 
 def read_target(features: Features, name: str, task: str, codes: NumberOptions) -> tuple[np.ndarray, list[str]]:
     """Each row's target, with NaN for none; and the classes' names, if it is a class and so a place among them."""
-    if task == "Regression" or (task == "Auto" and not is_category(features, name, codes)):
+    is_text = name not in features.numbers
+    if task == "Regression" or (task == "Auto" and not is_text and not is_category(features, name, codes)):
         return numbers_in(features, name, codes), []
     labels = labels_in(features, name, codes)
     classes = natural_order(set(labels) - {""})
-    if task == "Auto" and len(classes) > MOST_CODES and all(label.isdigit() for label in classes):
+    numeric = not is_text or mostly_numbers(features.text[name], codes)
+    if task == "Auto" and numeric and (len(classes) > MOST_CODES or not are_whole(classes)):
         return numbers_in(features, name, codes), []
     if len(classes) > MOST_CLASSES:
         raise InputError(
