@@ -72,12 +72,8 @@ def predict(
     predictor = SpatialPredictor.from_options(options).fit(
         features, target, edges=edges, predict_on=predict_on, codes=codes
     )
-    other = predictor.trained_.other
-    output = (
-        _output(predictor.model_, other.columns, "PREDICT_ON")
-        if other
-        else _output(predictor.model_, predictor.predictions_)
-    )
+    elsewhere = predictor.trained_.elsewhere
+    output = _output(predictor.model_, elsewhere or predictor.predictions_, "PREDICT_ON" if elsewhere else "INPUT")
     tables = {"SCORES": predictor.scores_, "COEFFICIENTS": predictor.coefficients_}
 
     def report() -> bytes:

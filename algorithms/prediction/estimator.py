@@ -145,7 +145,7 @@ class SpatialPredictor(Estimator):
         other = None if predict_on is None else _layer(predict_on, chosen)
         self.trained_ = train(features, name, chosen, self.options(), edges, codes, other)
         self.model_, self.classes_ = self.trained_.model, self.trained_.model.target.classes
-        self.predictions_, self.figures_ = self.trained_.own.columns, (self.trained_.other or self.trained_.own).figures
+        self.predictions_, self.figures_ = self.trained_.columns, self.trained_.figures
         self.scores_ = self.trained_.assessment.table if self.trained_.assessment else None
         self.coefficients_ = self.trained_.coefficients
         return self
@@ -291,7 +291,7 @@ class SpatialPredictor(Estimator):
         [[-1.0, 0.0], [0.0, 0.0], [1.0, 0.0]]
         """
         features, model = self._features(data), self.model_
-        prepared = model.variables.prepare_other(features, model.graph, edges, NumberOptions(), model.options)[0]
+        prepared = model.variables.prepare_other(features, model.graph, edges, NumberOptions(), model.options)
         hidden = model.predictor.hidden(prepared)
         values = hidden if hidden.shape[1] else np.hstack([prepared.inputs.values, prepared.inputs.lags])
         matrix = np.full((len(features), values.shape[1]), np.nan)

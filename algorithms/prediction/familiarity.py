@@ -25,7 +25,7 @@ class Familiarity:
     furthest: np.ndarray
 
     @classmethod
-    def fit(cls, quantities: np.ndarray, remoteness: float) -> Familiarity:
+    def fit(cls, quantities: np.ndarray, remoteness: float | None) -> Familiarity:
         (count, width), (centre, spread) = quantities.shape, mean_and_spread(quantities)
         spread[spread == 0] = 1
         scaled = (quantities - centre) / spread
@@ -34,7 +34,7 @@ class Familiarity:
         low, high = quantities.min(axis=0), quantities.max(axis=0)
         limits = np.array([low, high]) + np.outer([-MARGIN, MARGIN], high - low + 1e-3)
         model = cls(limits, centre, axes / np.sqrt(variances * max(width, 1)) / spread[:, None], np.zeros(2))
-        model.furthest[:] = 1.25 * np.quantile(model.novelty(quantities), 0.998), remoteness
+        model.furthest[:] = 1.25 * np.quantile(model.novelty(quantities), 0.998), remoteness or np.finfo(float).max
         return model
 
     def novelty(self, quantities: np.ndarray) -> np.ndarray:

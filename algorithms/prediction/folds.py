@@ -7,7 +7,7 @@ from scipy import stats
 
 from .known import Known
 
-REGIONS = 15
+REGION_COUNTS = (15, 9, 6, 3)
 MOST_REGION_FOLDS = 3
 FEATURES_PER_BAND = 150
 MOST_BANDS = 6
@@ -40,6 +40,21 @@ def spatial_blocks(plane: np.ndarray, count: int) -> np.ndarray:
 def regions(known: Known, plane: np.ndarray, count: int) -> np.ndarray:
     """A compact region for each feature, which lies at `plane`. No address is split."""
     return spatial_blocks(plane[np.unique(known.addresses, return_index=True)[1]], count)[known.addresses]
+
+
+def region_folds(known: Known, plane: np.ndarray, gaps: np.ndarray, folds: int) -> tuple[np.ndarray, np.ndarray]:
+    """Folds of whole regions, and each feature's remoteness from the other folds.
+
+    `gaps` is the remoteness of the features to be predicted. The regions grow until they reach as far as most of those.
+    """
+    for count in REGION_COUNTS:
+        found, remoteness = regions(known, plane, count) % min(folds, MOST_REGION_FOLDS), np.zeros(len(known))
+        for fold in range(found.max() + 1):
+            held, rest = found == fold, known.take(np.flatnonzero(found != fold))
+            remoteness[held] = rest.neighbours(known.inputs.positions[held], known.addresses[held]).remoteness()
+        if not len(gaps) or np.quantile(remoteness, 0.9) >= np.quantile(gaps, 0.75):
+            break
+    return found, remoteness
 
 
 def _match(weights: np.ndarray, held: np.ndarray, wanted: np.ndarray, bands: int) -> np.ndarray:

@@ -14,8 +14,8 @@ from .covariance import fit_variances, kriging_weights
 from .known import Inputs, Known, Neighbours
 from .linear import AMPLE_ROWS, ridge
 
-LEADING_VARIABLES = 40
-"""A wide layer's variables all enter the regression, and only this many enter the trees and the network."""
+LEADING_QUANTITIES, LEADING_CATEGORIES = 40, 16
+"""A wide layer's variables all enter the regression, and only so many columns enter the trees and the network."""
 COMPARED_VARIABLES = 8
 SHARED_WITH_NEIGHBOURS = 0.9
 """The second regression takes away this much of what kriging gives. The rest keeps the trend right far from data."""
@@ -81,7 +81,7 @@ class Kriging:
     @classmethod
     def fit(cls, known: Known) -> Kriging:
         inputs, targets, neighbours = known.inputs, known.targets, known.own_neighbours
-        leading, strengths = _leading_variables(inputs.values, targets)
+        leading, strengths = _leading_variables(inputs, targets)
         low, medians, high = np.quantile(inputs.values[:, leading], [0.1, 0.5, 0.9], axis=0).reshape(3, len(leading))
         origin = inputs.positions.mean(axis=0)
         variances, axes = np.linalg.eigh(np.cov(inputs.positions.T, bias=True))
@@ -134,7 +134,7 @@ class Kriging:
             self._variables(inputs),
             inputs.lags[:, self.leading[self.leading < inputs.lags.shape[1]]],
             ((inputs.positions - self.origin) @ self.axes).astype(np.float32),
-            self.coefficients[0] + self._design(inputs) @ self.coefficients[1:],
+            self.coefficients[0] + self._design(inputs) @ self.coefficients[1:].astype(np.float32),
             self._points(inputs),
         )
 
@@ -151,11 +151,16 @@ def _averaged_ridge(design: np.ndarray, targets: np.ndarray, choices: list[np.nd
     return np.average([slopes * np.r_[1, scales][:, None] for slopes, _, scales in fits], axis=0, weights=weights)
 
 
-def _leading_variables(values: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The columns that matter most, by their ridge slope and by any U-shape that it misses, and how much each does."""
+def _leading_variables(inputs: Inputs, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The columns that matter most, by their ridge slope and by any U-shape that it misses, and how much each does.
+
+    Quantities come first, so that the many columns of one category field can't crowd them out.
+    """
+    values, quantities = inputs.values, inputs.lags.shape[1]
     coefficients = ridge(values, targets)[0]
     residuals = targets - coefficients[0] - values @ coefficients[1:]
     bends = z_scores(np.abs(values)).T @ residuals / len(values)
     strengths = np.linalg.norm(np.hstack([coefficients[1:] * values.std(axis=0)[:, None], bends]), axis=1)
-    leading = np.argsort(-strengths, kind="stable")[:LEADING_VARIABLES]
+    order = np.argsort(-strengths, kind="stable")
+    leading = np.r_[order[order < quantities][:LEADING_QUANTITIES], order[order >= quantities][:LEADING_CATEGORIES]]
     return leading, strengths[leading]

@@ -56,12 +56,15 @@ class PredictionModel:
 
     def apply(self, features: Features, edges: Edges | None, codes: NumberOptions, *, same_units: bool) -> Applied:
         """Predict for a layer. Residuals need it to have the target too."""
-        layer, figures = self.variables.prepare_other(features, self.graph, edges, codes, self.options, same_units)
+        layer = self.variables.prepare_other(features, self.graph, edges, codes, self.options, same_units)
         name = None if self.target.classes else match(self.target.name, names_in(features))
         observed = numbers_in(features, name, codes)[layer.study.places.rows] if name else None
         with reading():
             columns = self.columns(layer, self.predictor.outputs(layer), observed)
-        return Applied(columns, figures | count_unfamiliar(columns))
+        figures = layer.figures | count_unfamiliar(columns)
+        if self.graph and layer.graph is not None:
+            figures |= self.graph.compare(layer.study, layer.graph, self.variables.were_fitted_to(layer.study))
+        return Applied(columns, figures)
 
     def prediction(self, outputs: Outputs, quantities: np.ndarray) -> Prediction:
         if self.calibrations and self.familiarity:

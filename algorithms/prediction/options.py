@@ -62,7 +62,7 @@ class ArchitectureOptions(Options):
         None,
         "Network: most epochs",
         "An epoch is one pass over the known features. Blank is 200, or 600 for a lone graph layer. For Attention "
-        "it is 5, with more on a small layer and fewer on a very large one.",
+        "it is 4, with more on a small layer and fewer on a very large one.",
         kind=int,
         least=1,
         most=10**6,
@@ -78,7 +78,7 @@ class ArchitectureOptions(Options):
     learning_rate: float | None = setting(
         None,
         "Network: learning rate",
-        "The size of a step. Blank is 0.01, or 0.05 for a lone graph layer.",
+        "The size of a step. Blank is 0.01, but 0.05 for a lone graph layer, and less for Attention on a small layer.",
         kind=float,
         least=1e-6,
         most=1,
@@ -120,6 +120,12 @@ class VariableOptions(Options):
     )
     quantities: str = setting(
         "", "Variables that are quantities", "Names or patterns of fields that would otherwise be taken for categories."
+    )
+    same_units: bool = setting(
+        False,
+        "The second layer has the same units",
+        "A layer to predict on is refused if its values are many times larger or smaller than the input's, unless "
+        "you turn this on.",
     )
     check_leaks: bool = setting(
         True,

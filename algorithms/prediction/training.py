@@ -23,8 +23,9 @@ from .familiarity import Familiarity
 from .fields import find_categories, typed
 from .known import Known
 from .leaks import refuse_leaks
-from .model import Applied, PredictionModel, count_unfamiliar
+from .model import PredictionModel, count_unfamiliar
 from .options import KNOWN_VALUE_METHODS, LINEAR_METHODS, PredictOptions
+from .outputs import Outputs
 from .regression import Regression, terms_of, terms_used
 from .scores import errors, morans_i, score
 from .target import Target, read_target
@@ -39,8 +40,8 @@ MORAN_NEIGHBOURS = 8
 class Trained:
     """All that fitting finds. `rows` are the known features among the `layer`'s usable ones.
 
-    `own` holds the results for that layer, and `other` those for a second one. `observed` are the known features'
-    targets, in their own units or with a column for each class, and `errors` are out of fold if there were folds.
+    `columns` are the results for that layer, and `elsewhere` those for a second one. `observed` are the known
+    features' targets, in their own units or with a column for each class. `errors` are out of fold, if there were any.
     """
 
     model: PredictionModel
@@ -51,8 +52,9 @@ class Trained:
     validated: Validated
     assessment: Assessment | None
     coefficients: Columns | None
-    own: Applied
-    other: Applied | None
+    figures: dict[str, Figure]
+    columns: Columns
+    elsewhere: Columns | None
 
 
 def _known_rows(study: Study, name: str, observed: np.ndarray) -> np.ndarray:
@@ -98,7 +100,10 @@ def _among_known(layer: Prepared, rows: np.ndarray, known: Known) -> Graph:
     return Graph.from_links(len(known), sources, known.own_neighbours.rows[sources, ranks])
 
 
-def _coefficients(fit: Regression, known: Known, variables: Variables, classes: list[str]) -> Columns:
+def _coefficients(model: PredictionModel, known: Known) -> Columns | None:
+    fit, variables, classes = model.predictor, model.variables, model.target.classes
+    if not isinstance(fit, Regression) or model.options.method not in LINEAR_METHODS:
+        return None
     own, lags = terms_used(fit.options)
     names = ["intercept", *variables.column_names() * own, *[f"lag_{name}" for name in variables.fields] * lags]
     if classes:
@@ -127,6 +132,35 @@ def _log_scores(assessment: Assessment, target: Target) -> None:
             )
 
 
+def _read(
+    features: Features, name: str, fields: Sequence[str], options: PredictOptions, codes: NumberOptions
+) -> tuple[Study, Variables, Target, np.ndarray]:
+    """The usable features, their variables and their target, and each one's value of it or NaN."""
+    values, classes = read_target(features, name, options.target.task, codes)
+    log.info(f"{'Classification' if classes else 'Regression'} of '{name}'.")
+    categories = find_categories(features, fields, options.variables, codes)
+    quantities = [field for field in fields if field not in categories]
+    features = typed(features, quantities, categories, codes)
+    # With the target among its numbers, even twins that differ in nothing else have an order.
+    features = dataclasses.replace(features, numbers=features.numbers | {name: values})
+    study = study_of(features, quantities, exactly=False)
+    values = values[study.places.rows]
+    rows = _known_rows(study, name, values)
+    target = Target.fit(name, values[rows], classes, options)
+    variables = Variables.fit(study, categories, study.places.rows[rows])
+    if options.variables.check_leaks:
+        labels = {key: np.array(features.text[key])[study.places.rows[rows]] for key in variables.categories}
+        refuse_leaks(features.name, study.fields, study.values[rows], labels, values[rows], target)
+    return study, variables, target, values
+
+
+def _fitted(model: PredictionModel, outputs: Outputs, quantities: np.ndarray) -> np.ndarray:
+    """The known features' predictions. Those of OLS and SLX are left unbounded, to give a regression's own R²."""
+    if model.options.method in LINEAR_METHODS and not model.target.classes:
+        return model.target.decode(outputs.values[:, 0], bounded=False)
+    return model.prediction(outputs, quantities).values
+
+
 def train(
     features: Features,
     name: str,
@@ -143,82 +177,42 @@ def train(
     if other is not None and edges is not None:
         raise InputError("EDGES links one layer, so it can't be used with PREDICT_ON. Save a model, and apply that.")
     options.warn_of_unused()
-    everything, classes = read_target(features, name, options.target.task, codes)
-    log.info(f"{'Classification' if classes else 'Regression'} of '{name}'.")
-    categories = find_categories(features, fields, options.variables, codes)
-    quantities = [field for field in fields if field not in categories]
-    features = typed(features, quantities, categories, codes)
-    # With the target among its numbers, even twins that differ in nothing else have an order.
-    study = study_of(
-        dataclasses.replace(features, numbers=features.numbers | {name: everything}), quantities, exactly=False
-    )
-    everything = everything[study.places.rows]
-    rows = _known_rows(study, name, everything)
-    target = Target.fit(name, everything[rows], classes, options)
-    variables = Variables.fit(study, categories, study.places.rows[rows])
-    if options.variables.check_leaks:
-        labels = {key: np.array(features.text[key])[study.places.rows[rows]] for key in variables.categories}
-        refuse_leaks(features.name, study.fields, study.values[rows], labels, everything[rows], target)
-
+    study, variables, target, values = _read(features, name, fields, options, codes)
     graph, training_graph = _graph(study, variables, edges, other, options)
-    layer = variables.prepare(study, graph, options)
-    known = Known.of(layer.inputs.take(rows), target.encode(everything[rows]))
-    second, counts = (
-        (None, {}) if other is None else variables.prepare_other(other, training_graph, None, codes, options)
-    )
+    layer, second = variables.prepare(study, graph, options), None
+    if other is not None:
+        second = variables.prepare_other(other, training_graph, None, codes, options, options.variables.same_units)
+    rows = np.flatnonzero(~np.isnan(values))
+    known, quantities = Known.of(layer.inputs.take(rows), target.encode(values[rows])), layer.quantities[rows]
     wanted = second.inputs.positions if second else np.delete(layer.inputs.positions, rows, axis=0)
     gaps = known.neighbours(wanted, known.addresses_at(wanted)).remoteness()
+
     with stage(0.05, 0.95):
-        validated = validate(layer, rows, known, options)
-
-    scattered, regional = validated.scattered, validated.regional
-    familiarity = Familiarity.fit(layer.quantities[rows], regional.remoteness.max() if regional else 1e30)
-    calibrations = None
+        validated = validate(layer, rows, known, gaps, options)
+    scattered, regional, calibrations = validated.scattered, validated.regional, None
+    familiarity = Familiarity.fit(quantities, regional.remoteness.max() if regional else None)
     if scattered:
-        calibrations = calibrate(
-            scattered, regional or scattered, known, layer.quantities[rows], familiarity, gaps, options
-        )
+        calibrations = calibrate(scattered, regional or scattered, known, quantities, familiarity, gaps, options)
     model = PredictionModel(options, target, variables, training_graph, validated.predictor, calibrations, familiarity)
-    columns = model.columns(layer, validated.outputs, everything)
 
-    observed, links = known.targets if classes else everything[rows, None], _among_known(layer, rows, known)
-    fitted, coefficients, assessment = (
-        model.prediction(validated.outputs.take(rows), layer.quantities[rows]).values,
-        None,
-        None,
-    )
-    if isinstance(model.predictor, Regression) and options.method in LINEAR_METHODS:
-        coefficients = _coefficients(model.predictor, known, variables, classes)
-        if not classes:  # a regression's own R² and residuals, before its predictions are bounded
-            fitted = target.decode(validated.outputs.values[rows, 0], bounded=False)
-    figures: dict[str, Figure] = {
-        "FIT_SCORE": score(fitted, observed),
-        "MORAN_I": morans_i(links, errors(fitted, observed))[0],
-    }
+    observed, links = known.targets if target.classes else values[rows, None], _among_known(layer, rows, known)
+    fitted, assessment = _fitted(model, validated.outputs.take(rows), quantities), None
+    columns, missed = model.columns(layer, validated.outputs, values), errors(fitted, observed)
+    figures = study.counts() | {"FIT_SCORE": score(fitted, observed), "MORAN_I": morans_i(links, missed)[0]}
     if scattered and regional:
-        assessment = assess(model, [scattered, regional], known, observed, layer.quantities[rows], gaps, links)
-        figures |= assessment.figures
+        assessment = assess(model, [scattered, regional], known, observed, quantities, gaps, links)
+        figures, missed = figures | assessment.figures, errors(assessment.predicted, observed)
         _log_scores(assessment, target)
-        if not classes:
-            columns["residual"][study.places.rows[rows]] = errors(assessment.predicted, observed)
+        if not target.classes:
+            columns["residual"][study.places.rows[rows]] = missed
 
-    applied = None
-    if second:
-        found = model.columns(second, model.predictor.outputs(second), None)
-        found.pop("residual", None)
-        applied = Applied(found, figures | counts | count_unfamiliar(found))
+    elsewhere = None if second is None else model.columns(second, model.predictor.outputs(second), None)
+    if second and elsewhere:
+        elsewhere.pop("residual", None)
+        figures |= second.figures | count_unfamiliar(elsewhere)
     else:
         figures |= count_unfamiliar(columns, np.delete(study.places.rows, rows))
-    own = Applied(columns, figures | study.counts())
+    coefficients = _coefficients(model, known)
     return Trained(
-        model,
-        layer,
-        rows,
-        observed,
-        errors(assessment.predicted if assessment else fitted, observed),
-        validated,
-        assessment,
-        coefficients,
-        own,
-        applied,
+        model, layer, rows, observed, missed, validated, assessment, coefficients, figures, columns, elsewhere
     )

@@ -10,7 +10,7 @@ import numpy as np
 from ..runtime.feedback import stage
 from . import linear
 from .ensemble import Ensemble, methods_of
-from .folds import MOST_REGION_FOLDS, REGIONS, regions, scattered_folds
+from .folds import region_folds, regions, scattered_folds
 from .known import Known
 from .options import KNOWN_VALUE_METHODS, LINEAR_METHODS, PredictOptions
 from .outputs import Outputs
@@ -66,20 +66,8 @@ def _rivals(known: Known, folds: np.ndarray, options: PredictOptions) -> dict[st
     return found
 
 
-def _remoteness_from_other_folds(known: Known, folds: np.ndarray) -> np.ndarray:
-    remoteness = np.zeros(len(known))
-    for fold in range(folds.max() + 1):
-        held, rest = folds == fold, known.take(np.flatnonzero(folds != fold))
-        remoteness[held] = rest.neighbours(known.inputs.positions[held], known.addresses[held]).remoteness()
-    return remoteness
-
-
-def _region_folds(known: Known, plane: np.ndarray, options: PredictOptions) -> np.ndarray:
-    return regions(known, plane, REGIONS) % min(options.folds, MOST_REGION_FOLDS)
-
-
 def _validate_ensemble(
-    layer: Prepared, rows: np.ndarray, known: Known, plane: np.ndarray, options: PredictOptions
+    layer: Prepared, rows: np.ndarray, known: Known, plane: np.ndarray, gaps: np.ndarray, options: PredictOptions
 ) -> Validated:
     def held_out(outputs: Outputs, folds: np.ndarray) -> HeldOut:
         members = dict(zip(methods_of(options), outputs.values.transpose(1, 0, 2)))
@@ -92,13 +80,13 @@ def _validate_ensemble(
     outputs = ensemble.outputs(layer)
     if options.folds:
         with stage(0.7, 1):
-            by_region = Ensemble.fit(known, _region_folds(known, plane, options), options)
+            by_region = Ensemble.fit(known, region_folds(known, plane, gaps, options.folds)[0], options)
         regional = held_out(by_region.outputs_in_isolation(), by_region.folds)
     return Validated(ensemble, outputs, held_out(outputs.take(rows), folds), regional, ensemble, rows)
 
 
 def _validate_regression(
-    layer: Prepared, rows: np.ndarray, known: Known, plane: np.ndarray, options: PredictOptions
+    layer: Prepared, rows: np.ndarray, known: Known, plane: np.ndarray, gaps: np.ndarray, options: PredictOptions
 ) -> Validated:
     blocks = regions(known, plane, STOPPING_BLOCKS)
 
@@ -117,19 +105,16 @@ def _validate_regression(
         whole = fit(np.ones(len(known), bool))
     if not options.folds:
         return Validated(whole, whole.outputs(layer), None, None, whole, rows)
-    folds, by_region = (
-        scattered_folds(known, options.folds, options.learning.seed),
-        _region_folds(known, plane, options),
-    )
+    folds = scattered_folds(known, options.folds, options.learning.seed)
     with stage(0.1, 0.65):
         scattered, last = held_out(folds, known.own_neighbours.remoteness())
     with stage(0.65, 1):
-        regional = held_out(by_region, _remoteness_from_other_folds(known, by_region))[0]
+        regional = held_out(*region_folds(known, plane, gaps, options.folds))[0]
     return Validated(whole, whole.outputs(layer), scattered, regional, last, rows[folds == folds.max()])
 
 
-def validate(layer: Prepared, rows: np.ndarray, known: Known, options: PredictOptions) -> Validated:
-    """Fit to the `known` features, which are these `rows` of the layer."""
+def validate(layer: Prepared, rows: np.ndarray, known: Known, gaps: np.ndarray, options: PredictOptions) -> Validated:
+    """Fit to the `known` features, which are these `rows` of the layer. `gaps` are as in `region_folds`."""
     places = layer.study.places
     procedure = _validate_ensemble if options.method in KNOWN_VALUE_METHODS else _validate_regression
-    return procedure(layer, rows, known, places.ground.flatten(places.positions[rows]), options)
+    return procedure(layer, rows, known, places.ground.flatten(places.positions[rows]), gaps, options)

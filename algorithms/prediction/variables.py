@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyproj
@@ -13,7 +14,7 @@ from ..graphs.graph import Graph
 from ..graphs.options import Edges, WeightOptions
 from ..graphs.places import Places
 from ..graphs.study import Study
-from ..graphs.weighting import weights_matrix
+from ..graphs.weighting import weighted
 from ..learning.applicability import TrainingGraph, check_values, is_training_layer
 from ..runtime.feedback import InputError, listed, log
 from ..runtime.limits import require_memory
@@ -32,12 +33,16 @@ MOST_LEVELS = 100
 
 @dataclass(frozen=True)
 class Prepared:
-    """A layer's usable features, ready to be predicted. `unseen` marks those with a category that is new."""
+    """A layer's usable features, ready to be predicted. `unseen` marks those with a category that is new.
+
+    `figures` count how the layer differs from the training layer, if it is another.
+    """
 
     study: Study
     inputs: Inputs
     graph: Graph | None
     unseen: np.ndarray
+    figures: dict[str, Figure] = dataclasses.field(default_factory=dict)
 
     @property
     def quantities(self) -> np.ndarray:
@@ -54,11 +59,19 @@ def study_of(features: Features, fields: list[str], *, exactly: bool) -> Study:
 
 
 def _weighted(graph: Graph, places: Places, options: WeightOptions) -> Graph:
-    graph = Graph.from_scipy(weights_matrix(graph, places, options))
+    graph = weighted(graph, places, options.weights)
     if options.weights == "Binary" or not len(graph.weights):
         return graph
     # So that a feature's own weight of 1 is of like size.
     return dataclasses.replace(graph, weights=graph.weights / np.median(graph.weights))
+
+
+def _to_geocentric(crs: pyproj.CRS) -> Any:
+    """A transformer from longitude, latitude and height to positions, on the ellipsoid of `crs`."""
+    ellipsoid: Any = crs.ellipsoid
+    return pyproj.Transformer.from_pipeline(
+        f"+proj=cart +a={ellipsoid.semi_major_metre} +b={ellipsoid.semi_minor_metre}"
+    )
 
 
 def _positions(study: Study, crs: str) -> np.ndarray:
@@ -76,9 +89,10 @@ def _positions(study: Study, crs: str) -> np.ndarray:
         )
     if start.datum == end.datum:
         return positions
-    before, after = (pyproj.crs.GeocentricCRS(datum=each.datum) for each in (start, end))
-    angles = pyproj.Transformer.from_crs(before, end).transform(*positions.T)[:2]
-    return np.column_stack(pyproj.Transformer.from_crs(end, after).transform(*angles, np.zeros(len(positions))))
+    radians = np.array(_to_geocentric(start).transform(*positions.T, radians=True, direction="INVERSE")[:2])
+    first_unit, second_unit = (each.axis_info[0].unit_conversion_factor for each in (start, end))
+    moved = np.array(pyproj.Transformer.from_crs(start, end, always_xy=True).transform(*radians / first_unit))
+    return np.column_stack(_to_geocentric(end).transform(*moved * second_unit, np.zeros(len(positions)), radians=True))
 
 
 @dataclass(frozen=True)
@@ -137,6 +151,9 @@ class Variables:
         positions = _positions(study, self.crs) if uses_known else study.places.positions
         return Prepared(study, Inputs(values, lags, positions), graph, unseen)
 
+    def were_fitted_to(self, study: Study) -> bool:
+        return self.scaling is not None and is_training_layer(study, self.scaling, SCALING.transform)
+
     def prepare_other(
         self,
         features: Features,
@@ -145,16 +162,14 @@ class Variables:
         codes: NumberOptions,
         options: PredictOptions,
         same_units: bool = False,
-    ) -> tuple[Prepared, dict[str, Figure]]:
-        """Another layer made ready as the training layer was, with counts of how it differs from that."""
+    ) -> Prepared:
+        """Another layer made ready as the training layer was."""
         study = study_of(typed(features, self.fields, list(self.categories), codes), self.fields, exactly=True)
         figures, graph = study.counts() | {"OUT_OF_RANGE": 0}, None
         if self.scaling:
             figures["OUT_OF_RANGE"] = check_values(study, self.scaling, SCALING.transform, same_units=same_units)
         if trained:
-            graph = trained.rebuild(study, edges, same_units=same_units)
-            same = self.scaling is not None and is_training_layer(study, self.scaling, SCALING.transform)
-            figures |= trained.compare(study, graph, same)
+            graph = trained.rebuild(study, edges, same_units=same_units, training_layer=self.were_fitted_to(study))
         elif edges is not None:
             raise InputError("This model uses no graph. Leave EDGES blank.")
-        return self.prepare(study, graph, options), figures
+        return dataclasses.replace(self.prepare(study, graph, options), figures=figures)

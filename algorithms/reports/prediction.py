@@ -36,6 +36,12 @@ def _distance(trained: Trained, length: float) -> str:
     return f"{length / 1000:,.1f} km" if length >= 1000 else f"{length:.3g} m"
 
 
+def _short(value: float, _position: float) -> str:
+    """An axis's label, with thousands as k and millions as M."""
+    unit, mark = (1e6, "M") if abs(value) >= 1e6 else (1e3, "k") if abs(value) >= 1e4 else (1, "")
+    return f"{value / unit:g}{mark}"
+
+
 def _verdict(scores: dict[str, float], method: str) -> str:
     """Whether the network, or else the chosen method, did better than the best of the simpler ones."""
     subject = "Attention" if method == "Auto" else method
@@ -101,6 +107,8 @@ def _against_the_diagonal(x: np.ndarray, y: np.ndarray, labels: tuple[str, str],
             alpha=0.8 if few else 0.4,
             rasterized=not few,
         )
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter(_short)
         axes.axline((x.mean(), x.mean()), slope=1, color="#1d2330", linewidth=0.8)
         return charts.finish(axes, caption)
 
@@ -149,10 +157,13 @@ def _effect(title: str, effect: Effect, classes: list[str], limits: tuple[float,
     with charts.chart("", "Probability" if classes else "Predicted", width=3.1, height=2.5) as axes:
         for line, colour in zip(effect.predicted.T, class_colours(len(classes))[:SHOWN_CLASSES] or [charts.INK]):
             axes.plot(x, line, "o" if is_category else "o-", color=colour, markersize=4 if is_category else 2.5)
+        axes.xaxis.set_major_formatter(_short)
+        axes.locator_params(nbins=4)
         if is_category:
             axes.set_xticks(x, [level[:8] for level in effect.values], rotation=45, ha="right", fontsize=7)
         axes.update_datalim([(x[0], limit) for limit in limits])
-        axes.ticklabel_format(axis="y", scilimits=(-3, 4))
+        axes.autoscale_view()
+        axes.yaxis.set_major_formatter(_short)
         return charts.finish(axes, title)
 
 
@@ -216,7 +227,7 @@ def _location(page: Page, trained: Trained, location: np.ndarray, outline: chart
 
 
 def prediction_report(trained: Trained, explanation: Explanation) -> bytes:
-    model, features, figures = trained.model, trained.layer.study.features, trained.own.figures
+    model, features, figures = trained.model, trained.layer.study.features, trained.figures
     measure, fields = "accuracy" if model.target.classes else "R²", list(model.variables.columns())
     page = Page(
         f"Predicting {features.aliases.get(model.target.name, model.target.name)} in {features.name}",
