@@ -12,7 +12,8 @@ def test_a_row_with_no_target_keeps_its_own_prediction(shape):
     output = run("predict", INPUT=source, TARGET="y", FIELDS="x", METHOD="OLS", OUTPUT=TEMP)["OUTPUT"]
     assert column(output, "predicted") == pytest.approx([2, 4, 6, 8, 10, 12], abs=1e-9)
     assert column(output, "residual") == pytest.approx([0, None, 0, 0, 0, 0], abs=1e-9)
-    assert None not in column(run("predict", INPUT=source, TARGET="y", FIELDS="x", OUTPUT=TEMP)["OUTPUT"], "predicted")
+    auto = run("predict", INPUT=source, TARGET="y", FIELDS="x", FOLDS=2, OUTPUT=TEMP)["OUTPUT"]
+    assert None not in column(auto, "predicted")
 
 
 def nonlinear(side=30):
@@ -57,7 +58,7 @@ def test_pure_noise_scores_no_better_than_chance(method):
     assert run("predict", **given, TARGET="coin")["CV_SCORE"] < 0.57
 
 
-@pytest.mark.parametrize("method", ["OLS", "GraphSAGE"])
+@pytest.mark.parametrize("method", ["OLS", "GraphSAGE", "Auto"])
 def test_a_text_target_is_classified_and_its_gaps_filled(method, tmp_path):
     truth = [["north", "<b>", "南", "x y"][quarter] for quarter in grid_parts()[1]["quarter"]]
     source = grid(sort=[("NA" if row % 2 else None) if row % 5 == 0 else name for row, name in enumerate(truth)])
@@ -75,6 +76,39 @@ def test_a_text_target_is_classified_and_its_gaps_filled(method, tmp_path):
     chances = [column(results["OUTPUT"], name) for name in names(results["OUTPUT"]) if name.startswith("prob_")]
     assert len(chances) == 4 and np.sum(chances, axis=0) == pytest.approx(1)
     assert "&lt;b&gt;" in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+def test_a_second_layer_is_interpolated_with_no_fields(tmp_path):
+    x, y = np.random.default_rng(0).uniform(0, 1200, (2, 150))
+    gauges = layer([point(*xy) for xy in zip(x, y)], rain=500 + 100 * np.sin(x / 200) + y / 10)
+    outputs = {"OUTPUT": TEMP, "SCORES": TEMP, "MODEL": tmp_path / "m.safetensors", "REPORT": tmp_path / "r.html"}
+    results = run("predict", INPUT=gauges, TARGET="rain", PREDICT_ON=grid(), FOLDS=3, **outputs)
+    east, north = np.indices((12, 12)).reshape(2, -1) * 100 + 50
+    predicted = column(results["OUTPUT"], results["PREDICTED_FIELD"])
+    assert predicted == pytest.approx(500 + 100 * np.sin(east / 200) + north / 10, abs=15)
+    assert results["NEW_FIELDS"] == "predicted;lower;upper;unfamiliar" and "code" in names(results["OUTPUT"])
+    assert column(results["SCORES"], "method") == ["Auto", "Attention", "Boosting", "Kriging", "SLX", "OLS"]
+    assert "location of every known feature" in results["warnings"]
+    assert "What location explains" in (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert (
+        column(run("applymodel", INPUT=grid(), MODEL=results["MODEL"], OUTPUT=TEMP)["OUTPUT"], "predicted") == predicted
+    )
+    with pytest.raises(QgsProcessingException, match="has no field 'a'"):
+        run("predict", INPUT=grid(), TARGET="b", FIELDS="a", PREDICT_ON=gauges)
+
+
+def test_a_model_keeps_its_categories_and_its_graph(tmp_path):
+    source = grid(side=12, sort=[f"s{quarter}" for quarter in grid_parts()[1]["quarter"]])
+    given = {"TARGET": "a", "FIELDS": "b;sort", "METHOD": "SLX", "OUTPUT": TEMP}
+    results = run("predict", INPUT=source, **given, MODEL=tmp_path / "m.safetensors")
+    applied = run("applymodel", INPUT=source, MODEL=results["MODEL"], OUTPUT=TEMP)["OUTPUT"]
+    assert results["CV_SCORE"] > 0.9 and column(applied, "predicted") == column(results["OUTPUT"], "predicted")
+    centroids = layer([point(50 * i, 0) for i in range(20)], b=[20.0 + i for i in range(20)], sort=["s1"] * 20)
+    with pytest.raises(QgsProcessingException, match="graph is Queen"):
+        run("applymodel", INPUT=centroids, MODEL=results["MODEL"], OUTPUT=TEMP)
+    for fields in ("predicted;residual", "residual"):
+        with pytest.raises(QgsProcessingException, match="the target 'a' away"):
+            run("predict", INPUT=results["OUTPUT"], **given | {"FIELDS": f"b;sort;{fields}"})
 
 
 def test_the_task_follows_the_values_or_the_request():
