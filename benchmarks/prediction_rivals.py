@@ -8,6 +8,8 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.linear_model import RidgeCV
 
+from ..algorithms.tables.moments import z_scores
+
 SMALL = 2000
 """Above this many known features, the variogram and GWR's bandwidth are fitted on a sample of this size."""
 GWR_VARIABLES = 12
@@ -89,19 +91,35 @@ def gwr(split: Split) -> np.ndarray:
 
 
 def gp_boost(split: Split) -> np.ndarray:
-    """GPBoost: boosted trees with a Gaussian process, by Vecchia's approximation on a large layer."""
+    """GPBoost: boosted trees with a Gaussian process, for as many rounds as help on a fifth that is kept back.
+
+    A large layer finds that number on the sample, and takes twice as many. All but the smallest layers use Vecchia's
+    approximation.
+    """
     import gpboost
 
-    large = len(split.target) > SMALL
     xy = split.xy + np.random.default_rng(0).normal(0, 1e-6, split.xy.shape)
-    process = gpboost.GPModel(
-        gp_coords=xy, cov_function="exponential", gp_approx="vecchia" if large else "none", num_neighbors=15
-    )
-    settings = {"objective": "regression_l2", "verbose": -1, "max_depth": 5 if large else 3, "min_data_in_leaf": 10}
-    mean, spread = split.target.mean(), split.target.std()
-    data = gpboost.Dataset(split.values, (split.target - mean) / spread)
-    model = gpboost.train(settings | {"learning_rate": 0.02}, data, 150 if large else 100, gp_model=process)
-    return mean + spread * model.predict(split.hidden_values, gp_coords_pred=split.hidden_xy)["response_mean"]
+    target, sample, large = z_scores(split.target[:, None])[:, 0], split.sample(), len(xy) > SMALL
+    settings = {"verbose": -1, "learning_rate": 0.02, "max_depth": 5 if large else 3, "min_data_in_leaf": 10}
+
+    def process(rows: np.ndarray) -> gpboost.GPModel:
+        approximation = "vecchia" if len(xy) > 200 else "none"
+        return gpboost.GPModel(
+            gp_coords=xy[rows], cov_function="exponential", gp_approx=approximation, num_neighbors=15
+        )
+
+    held, rest = np.split(sample, [len(sample) // 5])
+    trial, data = process(rest), gpboost.Dataset(split.values[rest], target[rest])
+    trial.set_prediction_data(gp_coords_pred=xy[held])
+    checks = {"valid_sets": gpboost.Dataset(split.values[held], target[held], reference=data), "verbose_eval": False}
+    rounds = gpboost.train(
+        settings | {"metric": "mse"}, data, 300, trial, early_stopping_rounds=15, **checks
+    ).best_iteration
+    final = process(np.arange(len(xy)))
+    data = gpboost.Dataset(split.values, target)
+    model = gpboost.train(settings, data, rounds * (2 if large else 1), final)
+    predicted = model.predict(split.hidden_values, gp_coords_pred=split.hidden_xy)["response_mean"]
+    return split.target.mean() + split.target.std(ddof=1) * predicted
 
 
 RIVALS = {"boosting": boosting, "regression kriging": regression_kriging, "GWR": gwr, "GPBoost": gp_boost}
