@@ -7,6 +7,7 @@ abort the process there).
 import contextlib
 import functools
 import threading
+from unittest import mock
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode, return_and_correct_aliasing
@@ -26,15 +27,18 @@ class Refused(AssertionError):
 @functools.cache
 def device():
     _setup_privateuseone_for_python_backend("simulated")
-    # The mode below sees only its own thread's calls, so any other thread's first step ends here.
+    # Two things pass the mode below by, and start with these operations: `torch.tensor`, and a second thread.
     library = device.library = torch.library.Library("aten", "IMPL")
-    for name in ("empty.memory_format", "empty_strided"):
-        library.impl(name, _from_another_thread, "PrivateUse1")
+    library.impl("empty.memory_format", _empty, "PrivateUse1")
+    library.impl("empty_strided", _empty, "PrivateUse1")
+    library.impl("_copy_from", lambda source, target, *_: (target.held.copy_(source), target)[1], "PrivateUse1")
     return torch.device("simulated", 0)
 
 
-def _from_another_thread(*args, **kwargs):
-    raise Refused(f"the device was used by a second thread, {threading.current_thread().name}")
+def _empty(size, *strides, dtype=None, **options):
+    if threading.current_thread() is not threading.main_thread():
+        raise Refused("the device was used by a second thread")
+    return OnDevice(torch.empty(size, dtype=dtype))
 
 
 class OnDevice(torch.Tensor):
@@ -53,7 +57,7 @@ class OnDevice(torch.Tensor):
 
     @classmethod
     def __torch_dispatch__(cls, func, types, args=(), kwargs=None):
-        _from_another_thread()
+        raise Refused("the device was used by a second thread")
 
     def numpy(self, *, force=False):
         if not force:
@@ -97,5 +101,6 @@ class Simulation(TorchDispatchMode):
 @contextlib.contextmanager
 def running():
     device()
-    with torch.autograd.set_multithreading_enabled(False), Simulation() as simulation:
+    no_inference_mode = mock.patch.object(torch, "inference_mode", torch.no_grad)  # it can't take views of a wrapper
+    with no_inference_mode, torch.autograd.set_multithreading_enabled(False), Simulation() as simulation:
         yield simulation

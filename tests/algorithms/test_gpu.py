@@ -1,4 +1,4 @@
-"""The GPU path, on `algorithms` alone. All but the last test skip without a GPU."""
+"""The GPU path, on `algorithms` alone. All but the last test skip without a GPU: see test_simulated_gpu.py."""
 
 import numpy as np
 import pytest
