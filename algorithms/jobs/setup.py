@@ -12,10 +12,12 @@ import numpy as np
 import shapely
 
 from ..geodemographics.options import ClassifyOptions
+from ..prediction.options import PredictOptions
 from ..runtime.feedback import InputError, log, stage
 from ..runtime.threads import cores
 from ..tables.arrays import layer
 from .classify import classify
+from .predict import predict
 from .streetmetrics import street_metrics
 
 PACKAGES = (
@@ -43,6 +45,7 @@ def _exercise(device: str | None) -> None:
     log.setLevel(logging.ERROR)
     try:
         classify(areas, ClassifyOptions.of(classes=4, **settings)).report()  # type: ignore[misc]
+        predict(areas, "v1", PredictOptions.of(method="Boosting", folds=0))
         street_metrics(layer(shapely.boundary(shapely.box(x, y, x + 100, y + 100)), "EPSG:3857"))
     finally:
         log.setLevel(logging.DEBUG)
