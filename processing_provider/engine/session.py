@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ..monitor import Monitor
 from .client import Worker, borrow_worker
+
+if TYPE_CHECKING:
+    from ..monitor import Monitor
 
 
 class Engine:

@@ -59,7 +59,7 @@ def pretend(monkeypatch, system, python=(3, 12), machine="x86_64", rosetta=False
 def test_the_installer_the_client_and_staging_need_no_qgis():
     code = (
         "import sys; sys.modules['qgis'] = None; import spatial_gnn.algorithms.runtime.staging;"
-        "from spatial_gnn.processing_provider.engine import client, installer; print(installer.recipe('CPU'))"
+        "from spatial_gnn.processing_provider.engine import installer, session; print(installer.recipe('CPU'))"
     )
     assert succeed([sys.executable, "-c", code]).startswith("CPU ")
 
