@@ -34,7 +34,7 @@ LAST_PLAIN_TYPE = int(Qgis.WkbType.MultiPolygon)
 PLAIN_STARTS = {bytes([1, kind, 0, 0, 0]) for kind in range(1, LAST_PLAIN_TYPE + 1)}
 """How the WKB of a straight geometry in two dimensions starts."""
 
-Block = tuple[list[bytes], list[Sequence[Any]]]
+Block = tuple[list[bytes], Sequence[Sequence[Any]]]
 """Some rows' geometries, and the values of each field that was asked for."""
 
 
@@ -138,7 +138,8 @@ class Source:
         numeric = [name for name in numbers if self.is_numeric(name)]
         worded: dict[str, list[str]] = {name: [] for name in {*numbers} - {*numeric} | {*(text or {}).values()}}
         blocks: dict[str, list[np.ndarray]] = {name: [] for name in numeric}
-        wkb, ends = bytearray(), []
+        wkb = bytearray()
+        ends: list[int] = []
         in_bulk = None if limit or (keep and self.keeps_features) else self._stored
         places = list(index.values())
         rows = self._stored_blocks(in_bulk, places, keep) if in_bulk else self._feature_blocks(places, keep, limit)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any, ClassVar
 
 from qgis.core import (
@@ -25,7 +25,7 @@ from ..algorithms.tables.data import Result
 from . import parameters as declare
 from .engine.alerts import alerts
 from .engine.interpreter import EngineError
-from .engine.session import Engine, start_engine
+from .engine.session import Engine, start_engine, warm_up
 from .inputs.reader import Reader
 from .inputs.request import Request, close_inputs
 from .monitor import Monitor
@@ -80,8 +80,8 @@ class Tool(QgsProcessingAlgorithm):
         """The job's keyword arguments."""
         raise NotImplementedError
 
-    def imports(self, request: Request) -> list[str]:
-        """What the job will import on demand, for the worker to load while the layers are read."""
+    def imports(self, values: Mapping[str, Any]) -> list[str]:
+        """What the job will import on demand, given these settings, for the worker to load ahead of need."""
         return []
 
     def model_path(self, request: Request) -> str:
@@ -140,6 +140,16 @@ class Tool(QgsProcessingAlgorithm):
         for name, label in (self.words | (NAMING_RESULTS if NamingOptions in self.records else {})).items():
             self.addOutput(QgsProcessingOutputString(name, tr(label)))
 
+    def _modules(self, values: Mapping[str, Any], report: bool) -> list[str]:
+        return [f".{self.job.split(':')[0]}", *self.imports(values), *[".reports.charts"] * report]
+
+    def createCustomParametersWidget(self, parent: Any = None) -> None:
+        """QGIS asks for this as it opens the tool's dialog. The usual one will do, and the engine starts now."""
+        if self.key != "setup":
+            defaults = {name: default for name, (_, default) in self._settings().items()}
+            with suppress(InputError, OSError):  # the run will meet the same failure, and explain it
+                warm_up(self._modules(defaults, self.parameterDefinition("REPORT") is not None))
+
     def prepareAlgorithm(
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> bool:
@@ -183,8 +193,7 @@ class Tool(QgsProcessingAlgorithm):
     @contextmanager
     def results(self, request: Request) -> Iterator[Result]:
         """The job's results. The engine starts before any layer is read, and makes the report inside the block."""
-        report = [".reports.charts"] * ("REPORT" in request.wanted)
-        with start_engine([f".{self.job.split(':')[0]}", *self.imports(request), *report], request.monitor) as engine:
+        with start_engine(self._modules(request.values, "REPORT" in request.wanted), request.monitor) as engine:
             yield self.compute(request, Reader(request), engine)
 
     def compute(self, request: Request, reader: Reader, engine: Engine) -> Result:

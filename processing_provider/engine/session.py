@@ -30,3 +30,9 @@ def start_engine(modules: Sequence[str], monitor: Monitor) -> Iterator[Engine]:
     """An engine that starts importing `modules` at once."""
     with borrow_worker(modules) as worker:
         yield Engine(worker, monitor)
+
+
+def warm_up(modules: Sequence[str]) -> None:
+    """Have a worker import `modules` and wait for the next run. This returns at once."""
+    with borrow_worker(modules):
+        pass

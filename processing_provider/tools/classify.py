@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ...algorithms.geodemographics.method_options import METHODS
@@ -70,8 +70,8 @@ class Classify(Tool):
         yield declare.model_output("To classify another year or region with 'Apply a model'.")
         yield declare.report()
 
-    def imports(self, request: Request) -> list[str]:
-        return [f".geodemographics.methods.{METHODS[request.values['METHOD']]}"]
+    def imports(self, values: Mapping[str, Any]) -> list[str]:
+        return [f".geodemographics.methods.{METHODS[values['METHOD']]}"]
 
     def arguments(self, request: Request, reader: Reader) -> dict[str, Any]:
         return areas_and_people(request, reader, ("OUTPUT",)) | {

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ...algorithms.prediction.options import (
@@ -83,10 +83,10 @@ class Predict(Tool):
         )
         yield declare.report()
 
-    def imports(self, request: Request) -> list[str]:
+    def imports(self, values: Mapping[str, Any]) -> list[str]:
         modules = {"Auto": ["attention", "boosting"], "Attention": ["attention"], "Boosting": ["boosting"]}
         modules |= dict.fromkeys(GRAPH_NETWORKS, ["networks"])
-        return [f".prediction.{module}" for module in modules.get(request.values["METHOD"], [])]
+        return [f".prediction.{module}" for module in modules.get(values["METHOD"], [])]
 
     def arguments(self, request: Request, reader: Reader) -> dict[str, Any]:
         target, method = str(request.field("TARGET")), request.values["METHOD"]
