@@ -231,7 +231,8 @@ def test_the_census_api(saved, tmp_path, as_json):
 def test_a_census_api_call_for_some_lines_only():
     medians = {"B19049_001E": 1000 * AGE, "B19049_002E": 900 * AGE[::-1]}
     found = prepare(table(GEOID=CODES, B25003_001E=HOMES, B25003_002E=OWNED, **medians))
-    assert found["VARIABLE_FIELDS"] == "pct_B25003_002E" and found["pct_B25003_002E"] == share(OWNED, HOMES)
+    assert found["VARIABLE_FIELDS"] == "pct_B25003_002E;B19049_001E;B19049_002E"
+    assert found["pct_B25003_002E"] == share(OWNED, HOMES)
 
 
 @pytest.mark.parametrize("percentages", ["none", "beside", "beneath"])

@@ -98,3 +98,31 @@ def test_padded_numbers_are_codes_and_populations_are_not():
     people = 1000 + 7 * np.arange(N)
     with pytest.raises(sg.InputError, match="holds the areas' codes"):
         prepare(table(population=people, **TENURE), areas=table(code=CODES, population=people))
+
+
+def test_the_census_apis_medians_are_not_divided_and_its_lone_counts_are_no_variables():
+    medians = {
+        "B19049_001E": 99 * PERSONS,
+        "B19049_002E": 50 * WHITE,
+        "B05004_001E": AGE + 0.5,
+        "B05004_002E": AGE - 0.3,
+    }
+    found = prepare(table(code=CODES, **medians, B01003_001E=PERSONS, B17001_002E=OWNED))
+    assert found["VARIABLE_FIELDS"].split(";") == list(medians) and found["UNDIVIDED"] == 1
+    assert (found[found["POPULATION_FIELD"]] == PERSONS).all()
+
+
+@pytest.mark.parametrize("topic", ["OCCUPANTS PER ROOM", "GROSS RENT AS A PERCENTAGE OF HOUSEHOLD INCOME"])
+def test_homes_in_bands_of_a_rate_are_counts(topic):
+    lines = {"": HOMES, "!!Less than 15.0 percent": OWNED, "!!35.0 percent or more": SOCIAL}
+    columns = {
+        f"DP04_000{line}E": [f"Estimate!!{topic}!!Occupied units{label}", *values]
+        for line, (label, values) in enumerate(lines.items(), 1)
+    }
+    assert prepare(table(GEO_ID=["Geography", *CODES], **columns))["pct_DP04_0003E"] == share(SOCIAL, HOMES)
+
+
+def test_a_datapacks_grand_total_covers_cells_whose_sums_are_lost_in_noise():
+    cells = {"M_Low_15_19": OWNED // 99, "M_Low_Tot": OWNED // 9, "P_Low_Tot": OWNED, "P_Tot_Tot": HOMES}
+    found = prepare(table(SA1_CODE_2021=CODES, **cells))
+    assert all(found[f"pct_{name}"] == share(cells[name], HOMES) for name in list(cells)[:3])

@@ -9,7 +9,7 @@ import numpy as np
 from ..codes import are_row_numbers
 from ..variables import varies
 from .columns import COUNT, NONE, TOTAL, VALUE, Column
-from .headers import words
+from .headers import FIRST_LINE, words
 from .sums import Sum, find_percentages, find_sums, never_exceeds, rounding_step
 
 NO_TOTAL = "It may be a count, but nothing shows its total."
@@ -93,6 +93,7 @@ class Evidence:
             for column in amounts
             if (column.header.is_total or column.header.scope is not None)
             and column.role != NONE
+            and (_is_whole(column) or not column.header.us_table)  # the Bureau's counts are whole
             and (column in self.counted or not (column.header.is_measure or column in self.added_measures))
         ]
 
@@ -234,7 +235,7 @@ def decide(columns: Sequence[Column]) -> None:
             column.decide(TOTAL, "Other columns add up to it." if column.parts else "Its header calls it a total.")
         elif not _is_whole(column) and reason == NO_TOTAL and whole_counts:
             column.decide(VALUE, "It isn't a whole number, and has no total.")
-        elif len(siblings) == 1:
+        elif len(siblings) == 1 and (not column.header.us_table or FIRST_LINE.fullmatch(column.name)):
             column.decide(VALUE, "It is its table's only column of numbers.")
         else:
             column.decide(COUNT, reason)

@@ -10,8 +10,15 @@ ACS_NAME = re.compile(r"([A-Z]{1,2}\d{2,6}[A-Z]{0,3}(?:_C\d\d)?)_\d{3,4}(P?[EM]A
 """A variable of the US Census Bureau: its table, and whether it is an estimate, a percentage or a margin."""
 FIRST_LINE = re.compile(r"[BCPH]\d+[A-Z]{0,3}_0+1[EN]?")
 """By the Bureau's convention, the first line of a detailed table is its total."""
+US_AMOUNTS = re.compile(
+    r"B(01002|06011|07011|08121|19(01[39]|049|08\d|11[39]|12[156]|202|215|301|326)|20(00[24]|01[78])|"
+    r"25(01[08]|03[1579]|05[789]|064|07[1678]|088|10[579]|11[139]))[A-I]?"
+)
+"""The Bureau's common tables of medians and means, which its API sends with no words to show it."""
+US_POPULATION = "B01003"
 EVERYONE = "categories|usual|people|persons|households?|residents|dwellings|families|ages|tenures|types|groups|sexes"
-TABLE_TOTAL = re.compile(rf"(grand )?total|every(one|body)|both sexes|all|all ({EVERYONE})\b.*")
+ABS_TOTAL = "(p )?tot(al)? tot(al)?|p tot|tot p( p)?"
+TABLE_TOTAL = re.compile(rf"(grand )?total|every(one|body)|both sexes|all|all ({EVERYONE})\b.*|{ABS_TOTAL}")
 TOTAL_WORD = re.compile(r"\b(tot|totals?|totaa?le?|totaux|gesamt|insgesamt|ensemble|poptot|totpop)\b")
 POPULATION = re.compile(r"([pc]\d\d )?(pop|population|persons|people|residents)( \d{4})?")
 OTHER_BASE = re.compile(r"([pc]\d\d )?(households|dwellings|men|log)( \d{4})?")
@@ -28,6 +35,8 @@ MEASURE = re.compile(
     r"(dec|quint|quart)ile|share|proportion|aggregate|gini|hectares?|ha|km2|sq ?km|superf\w*|moyenne?|médiane?|taux|"
     r"pc|pct\w+|\w+pct|prop|percap\w*|popdens\w*|(med|avg|mean)(age|inc|hh|rent|val|price|home|hous|fam)\w*)\b"
 )
+BANDED = re.compile(r"\d+ percent\b|as a percent\w* of|(occupants|persons) per (bed)?room")
+"""Words by which a table sorts homes into bands, and which don't make their counts rates."""
 UNITS = "km|mm|mins?|minutes|metres|meters|miles|gbp|usd|eur|pw|pcm"
 AMOUNT = re.compile(
     r"\b(income|hh ?inc|mhi|price|rent|value|cost|earnings|wage|salary|age|expectancy|imd|area|size|dist(ance)?|"
@@ -105,7 +114,7 @@ class Header:
     @cached_property
     def is_total(self) -> bool:
         """Whether the header calls the column a total, or is a word such as "population"."""
-        if self.scope is not None and not self.us_table:
+        if (self.scope is not None and not self.us_table) or self.us_table == US_POPULATION:
             return True
         if len(self.path) > 1 and not self.us_table:
             return bool(re.match(r"total\b", self._words[-1]))
@@ -132,12 +141,16 @@ class Header:
 
     @property
     def counts_people(self) -> bool:
-        return bool(PEOPLE.search(self._words[-1]) or PEOPLE.search(words(self.name)))
+        return self.us_table == US_POPULATION or any(map(PEOPLE.search, (self._words[-1], words(self.name))))
 
     @cached_property
     def is_measure(self) -> bool:
         """Whether the header speaks of a median, a rate, a density or the like."""
-        text = " ".join([*self._words, words(self.name)])
+        if US_AMOUNTS.fullmatch(self.us_table):
+            return True
+        is_band = len(self.path) > 1 or re.search(r"\d (or \w+ )?(occupants|persons) per", self._words[0])
+        steps = [*self._words, words(self.name)]
+        text = " ".join(BANDED.sub("", step) if is_band else step for step in steps)
         flat_amount = len(self.path) == 1 and AMOUNT.search(self._words[0]) and not GROUP.search(text)
         return bool(MEASURE.search(text) or flat_amount or self.is_office_percentage)
 
