@@ -97,6 +97,12 @@ def find_keys(records: Features, keys: list[str], areas: Features, ids: list[str
             "field in LIST_KEY and the areas' in ID_FIELD. If the list has coordinates, load it as points."
         )
     key, field = max(shares, key=lambda pair: shares[pair])
+    codes = {other: [*map(plain_code, records.text[other])] for other in keys if shares.get((other, field), 0) >= 0.5}
+    if any(each != codes[key] for each in codes.values()):
+        raise InputError(
+            f"Each of {listed(list(codes))} in '{records.name}' holds codes of the areas, and they differ. Name the "
+            "one to use in LIST_KEY."
+        )
     log.info(f"The list's field '{key}' holds the codes in the areas' field '{field}'.")
     return key, field
 

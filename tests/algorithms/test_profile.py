@@ -144,6 +144,7 @@ def test_a_class_with_no_people_has_no_index():
         (points([(50, 50)], w=[-1]), {"weight_field": "w"}, "negative weights"),
         (pd.DataFrame({"row": ["0", "1", "2"]}), {}, "LIST_KEY"),
         (pd.DataFrame({"c": ["LE1 7RH"]}), {"list_key": "c", "id_field": "code"}, "^(?!.*LE1).*E00000"),
+        (pd.DataFrame({"shop": ["E00001"], "home": ["E00002"]}), {}, "Each of 'shop', 'home' .* LIST_KEY"),
         (pd.DataFrame({"c": ["Ward 0"]}), {"list_key": "c", "id_field": "ward"}, "repeats the codes"),
     ],
 )
