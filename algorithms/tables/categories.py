@@ -11,6 +11,7 @@ import numpy as np
 from ..runtime.feedback import InputError
 from .data import Features
 from .fieldlists import match
+from .numerals import NumberOptions, apply_codes, screen_numbers
 
 MOST_CLASSES = 2000
 
@@ -38,6 +39,20 @@ class Classes:
             )
         places = {name: place for place, name in enumerate(names)}
         return cls(names, np.array([places.get(value, -1) for value in values]))
+
+
+def without_no_data(features: Features, field: str, codes: NumberOptions) -> Features:
+    """The layer, with no class where a class field holds a number that stands for no data.
+
+    A class may well be numbered 99, or -1 for noise, so only a number such as -999 is refused if it isn't listed.
+    """
+    cells = features.text[field]
+    numerals = [cell for cell in dict.fromkeys(cells) if re.fullmatch(r"-?\d+", cell)]
+    values = apply_codes(np.array(numerals, float), codes)
+    if (values < -9).any():
+        screen_numbers({field: values}, codes, features.name, lambda _: None)
+    missing = {cell for cell, value in zip(numerals, values) if np.isnan(value)}
+    return replace(features, text=features.text | {field: ["" if cell in missing else cell for cell in cells]})
 
 
 def with_text(features: Features, fields: Iterable[str | None]) -> Features:

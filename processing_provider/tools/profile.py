@@ -8,6 +8,7 @@ from qgis.PyQt.QtCore import QMetaType
 
 from ...algorithms.geodemographics.profileoptions import ProfileOptions, misfit_field
 from ...algorithms.runtime.feedback import InputError
+from ...algorithms.tables.categories import without_no_data
 from ...algorithms.tables.data import Features, Shapes
 from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
@@ -113,7 +114,7 @@ class Profile(Tool):
         numbers = list(dict.fromkeys([*variables, *([people] if people else [])]))
         features = reader.features(numbers, {name: name for name in [*text, *ids]}, extended=("AREAS",))
         arguments = {
-            "features": features,
+            "features": without_no_data(features, str(classes), request.options(NumberOptions)),
             "class_field": classes,
             "options": request.options(ProfileOptions),
             "population": people,

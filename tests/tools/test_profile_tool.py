@@ -81,3 +81,11 @@ def test_streets_with_worded_classes_and_a_field_of_names(tmp_path):
     assert column(results["OUTPUT"], "name") == ["Lanes", "Grid"]
     assert len(set(colours(results["AREAS"]))) == 2
     assert "7: Lanes" in page(tmp_path / "r.html")
+
+
+def test_a_code_for_no_data_is_no_class():
+    given = {"INPUT": grid(quarter=[-999, 1, 2, 99] * 36), "CLASS_FIELD": "quarter", "OUTPUT": TEMP}
+    with pytest.raises(QgsProcessingException, match="set MISSING to -999"):
+        run("profile", **given)
+    results = run("profile", **given, MISSING="-999;99")
+    assert column(results["OUTPUT"], "class") == [1, 2] and results["UNCLASSIFIED"] == 72
