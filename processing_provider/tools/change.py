@@ -8,6 +8,7 @@ from qgis.core import QgsProcessingContext, QgsProcessingFeedback
 
 from ...algorithms.geodemographics.changeoptions import FIXED, REFITTED, ChangeOptions, certainty_field
 from ...algorithms.runtime.feedback import InputError, listed
+from ...algorithms.tables.categories import without_no_data
 from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
 from ..inputs.legends import legend_of
@@ -95,10 +96,12 @@ class Change(Tool):
         if "SHIFTS" in request.wanted and not fields:
             raise InputError("SHIFTS needs the variables that both years have. Choose them in FIELDS.")
         numbers, text = _needed(before, before_classes, before_codes, [*before.present(fields).values()])
-        earlier = before.read(request.monitor, numbers=numbers, text=text, codes=request.options(NumberOptions))
+        no_data = request.options(NumberOptions)
+        earlier = before.read(request.monitor, numbers=numbers, text=text, codes=no_data)
+        later = reader.features(*_needed(after, str(classes), codes, [*fields, *filter(None, [people])]))
         return {
-            "before": earlier,
-            "after": reader.features(*_needed(after, str(classes), codes, [*fields, *filter(None, [people])])),
+            "before": without_no_data(earlier, before_classes, no_data),
+            "after": without_no_data(later, str(classes), no_data),
             "class_field": classes,
             "options": _with_definitions(request),
             "before_class_field": before_classes,

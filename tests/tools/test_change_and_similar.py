@@ -73,3 +73,12 @@ def test_change_reads_how_the_years_were_made(tmp_path):
         assert by(results["OUTPUT"], "code", "cause")["A000"] == "The area changed"
         assert len(set(colours(results["OUTPUT"]))) == 2 and sum(column(results["TRANSITIONS"], "areas")) == 144
         assert set(column(results["TRANSITIONS"], "name_before")) == set(column(first["OUTPUT"], "class_name"))
+
+
+def test_a_code_for_no_data_is_no_change_of_class():
+    later = grid(quarter=[-999] * 5 + grid_parts()[1]["quarter"][5:])
+    given = {"INPUT": later, "BEFORE": grid(), "CLASS_FIELD": "quarter", "OUTPUT": TEMP}
+    with pytest.raises(QgsProcessingException, match="set MISSING to -999"):
+        run("change", **given)
+    results = run("change", **given, MISSING="-999")
+    assert (results["CHANGED"], results["UNMATCHED"]) == (0, 5)
