@@ -126,3 +126,11 @@ def test_a_datapacks_grand_total_covers_cells_whose_sums_are_lost_in_noise():
     cells = {"M_Low_15_19": OWNED // 99, "M_Low_Tot": OWNED // 9, "P_Low_Tot": OWNED, "P_Tot_Tot": HOMES}
     found = prepare(table(SA1_CODE_2021=CODES, **cells))
     assert all(found[f"pct_{name}"] == share(cells[name], HOMES) for name in list(cells)[:3])
+
+
+def test_changing_a_counts_role_is_enough_to_keep_it_as_it_is():
+    given = table(code=CODES, **TENURE)
+    edited = {name: cells.tolist() for name, cells in prepare(given)["decisions"].items()}
+    edited["role"][edited["column"].index("owned")] = "value"
+    found = prepare(given, lookup=table(**edited))
+    assert (found["owned"] == OWNED).all() and found["pct_social"] == share(SOCIAL, HOMES)

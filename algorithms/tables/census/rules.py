@@ -140,7 +140,8 @@ def apply_lookup(catalogue: Catalogue, lookup: Features) -> list[str]:
         where = f"Row {row + 1} of the lookup '{lookup.name}' gives '{name}' the role '{role}'"
         if role not in ROLES:
             raise InputError(f"{where}. Choose from {listed(ROLES)}.")
-        if denominator and role in (VALUE, TOTAL):
+        # A field of ours shows that the column was divided before, so it is the role that has been edited.
+        if denominator and role in (VALUE, TOTAL) and not cells["field"][row].startswith("pct_"):
             raise InputError(f"{where} and a denominator. Change the role to count, or clear the denominator.")
         if not catalogue.has(name):
             unknown += [name] * bool(name and role != NONE)
