@@ -134,3 +134,9 @@ def test_changing_a_counts_role_is_enough_to_keep_it_as_it_is():
     edited["role"][edited["column"].index("owned")] = "value"
     found = prepare(given, lookup=table(**edited))
     assert (found["owned"] == OWNED).all() and found["pct_social"] == share(SOCIAL, HOMES)
+
+
+def test_a_long_table_of_medians_has_no_total_of_its_own():
+    prices = table("median_prices", code=CODES * 2, type=np.repeat(["Flat", "House"], N), value=[*OWNED, *HOMES])
+    with pytest.raises(sg.InputError, match="can't be turned into percentages"):
+        prepare(prices)

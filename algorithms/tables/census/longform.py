@@ -113,7 +113,9 @@ def _are_all_the_categories(
     headers = [Header(each) for label in labels for each in label]
     if any(header.is_total or header.is_measure or NO_CATEGORY.match(header.name) for header in headers):
         return False
-    fractional = rounding_step(source.values) < 1 and words(source.name) in ("value", "estimate", "obs value", "valeur")
-    if fractional or any(MISCELLANY.fullmatch(words(topic)) for topic in topics):
+    measured = rounding_step(source.values) < 1 or Header(source.table).is_measure  # as in median_prices.csv
+    if measured and words(source.name) in ("value", "estimate", "obs value", "valeur"):
+        return False
+    if any(MISCELLANY.fullmatch(words(topic)) for topic in topics):
         return False
     return not any(column.header.us_table for column in wide) and not any(find_sums(list(wide)).values())
