@@ -8,9 +8,10 @@ and the second receives, which is the reverse of a `Graph`'s sources and targets
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import torch
@@ -27,12 +28,16 @@ BLOCK_LINKS = 2**15
 
 @dataclass(frozen=True)
 class Block:
-    """Some areas and the links that they receive. `edge_index` counts among `areas`, whose first `size` receive."""
+    """A run of areas and the links that they receive. `edge_index` counts among `areas`, where they come first."""
 
+    receivers: slice
     areas: Tensor
-    size: int
     edge_index: Tensor
     weights: Tensor
+
+    @property
+    def size(self) -> int:
+        return self.receivers.stop - self.receivers.start
 
 
 @dataclass(frozen=True)
@@ -51,16 +56,22 @@ class Links:
             areas = np.concatenate([own, np.setdiff1d(graph.targets[links], own)])
             place[areas] = np.arange(len(areas))
             edge_index = place[np.stack([graph.targets[links], graph.sources[links]])]
-            weights = tensor(graph.weights[links], device)
-            blocks.append(Block(tensor(areas, device), len(own), tensor(edge_index, device), weights))
+            parts = areas, edge_index, graph.weights[links]
+            blocks.append(Block(slice(int(first), int(end)), *(tensor(part, device) for part in parts)))
         return cls(blocks)
 
     def __call__(self, layer: MessagePassing, values: Tensor) -> Tensor:
-        outputs = []
+        return self.for_each_block(lambda block, sent: layer((sent, sent[: block.size]), block.edge_index), values)
+
+    def for_each_block(self, update: Callable[[Block, Tensor], Tensor], values: Tensor) -> Tensor:
+        """Join the rows that `update` gives for each block, from the `values` of the block's areas."""
+        outputs = None
         for block in self.blocks:
-            senders = values.index_select(0, block.areas)
-            outputs.append(layer((senders, senders[: block.size]), block.edge_index))
-        return torch.cat(outputs)
+            part = update(block, values.index_select(0, block.areas))
+            # Parts kept in a list would lie between the freed messages, and stop that memory from being used again.
+            outputs = part.new_empty(len(values), part.shape[1]) if outputs is None else outputs
+            outputs[block.receivers] = part
+        return cast(Tensor, outputs)
 
 
 class WeightedLinks:

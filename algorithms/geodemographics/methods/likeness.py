@@ -20,7 +20,7 @@ from torch_geometric.utils import scatter
 from ...graphs.graph import AMPLE_NEIGHBOURS, Graph, ranges
 from ...learning.device import run_on, tensor
 from ...learning.kmeans import principal_axes
-from ...learning.layers import Links
+from ...learning.layers import Block, Links
 from ...learning.loop import Schedule, train
 from ...learning.weights import restore, weights_of
 from ...runtime.limits import require_memory
@@ -93,12 +93,12 @@ class Likeness(nn.Module):
     def forward(self, values: Tensor, links: Links) -> Tensor:
         """The smoothed codes. Each round compares the last round's, but starts again from the area's own."""
         own = smoothed = self.encoder(values)
+
+        def update(block: Block, sent: Tensor) -> Tensor:
+            return self.attend(own[block.receivers], sent, (sent, sent[: block.size]), block.edge_index, block.weights)
+
         for _ in range(self.rounds):
-            parts = []
-            for block in links.blocks:
-                sent, start = smoothed.index_select(0, block.areas), own.index_select(0, block.areas[: block.size])
-                parts.append(self.attend(start, sent, (sent, sent[: block.size]), block.edge_index, block.weights))
-            smoothed = torch.cat(parts)
+            smoothed = links.for_each_block(update, smoothed)
         return smoothed
 
     def loss(self, own: Tensor, neighbours: Tensor, hidden: Tensor, receivers: Tensor, weights: Tensor) -> Tensor:
