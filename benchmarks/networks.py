@@ -54,19 +54,27 @@ class Comparison:
         return self.score_space(self.embed(**settings).view.space)
 
     def excess(self, scores: dict[str, float]) -> float:
-        """The SED above k-means', as a share of what averaging has above it at the same clustered %."""
+        """The SED above k-means', as a share of what averaging has above it at the same clustered %.
+
+        It is NaN for classes that are no more clustered than k-means'.
+        """
         clustered, seds = ([each[key] for each in self.averaging] for key in ("clustered", "sed"))
         averaged = np.interp(scores["clustered"], np.maximum.accumulate(clustered), seds)
-        return float((scores["sed"] - seds[0]) / (averaged - seds[0])) if averaged > seds[0] else np.nan
+        return (
+            float((scores["sed"] - seds[0]) / (averaged - seds[0]))
+            if scores["clustered"] > clustered[0] + 1
+            else np.nan
+        )
 
-    def with_fixed_keys(self) -> dict[str, float]:
-        """Likeness, with its learnt projection replaced by the leading principal components."""
+    def with_plain_distance(self) -> dict[str, float]:
+        """Likeness, with its learnt projection replaced by plain distance between the codes."""
         options, embedded = sg.ClassifyOptions().fitting, self.embed(**UNTRAINED)
         scaled, graph = embedded.scaled, self.scorer.graph
         design = partial(likeness.Likeness, scaled.shape[1], options.nagae)
         network = restore(design, embedded.fitted.state, torch.device("cpu"))
         torch.nn.init.eye_(network.attend.key.weight)
-        likeness.scale_keys(network, network.standardise(torch.tensor(scaled)), likeness.attended(graph))
+        values = network.standardise(torch.tensor(scaled))
+        likeness.calibrate_keys(network, values, likeness.attended(graph), likeness.MEDIAN_GAP, shrinkage=0)
         return self.score_space(likeness.apply(weights_of(network), scaled, graph, options).space)
 
 
@@ -76,11 +84,11 @@ def attention() -> str:
         layer = Comparison(name)
         trained = layer.score()
         refined = sg.AreaClassifier(classes=layer.classes, method="k-means", cohesion=trained["same_links"])
-        runs = [trained, layer.score(**UNTRAINED), layer.with_fixed_keys(), layer.score(design="d1")]
+        runs = [trained, layer.score(**UNTRAINED), layer.with_plain_distance(), layer.score(design="d1")]
         runs.append(refined.fit(rates(name)).scores_)
         cells = [f"{layer.excess(run):.2f} at {run['clustered']:.1f}%" for run in runs]
         rows.append([f"`{name}`", *(cell.replace("nan", "none") for cell in cells)])
-    return table(["layer", "**Likeness**", "untrained", "fixed projection", "d1, Short", "refined k-means"], rows)
+    return table(["layer", "**Likeness**", "untrained", "plain distance", "d1, Short", "refined k-means"], rows)
 
 
 def _table_of(field: str, position: int) -> str:

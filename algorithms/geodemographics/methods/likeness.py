@@ -28,14 +28,16 @@ from ..method_options import NagaeOptions
 from ..options import MethodOptions
 from . import Fitted, State, View
 
-CODE_SIZE, KEY_SIZE = 32, 8
+CODE_SIZE = 32
 ROUNDS, STEPS, RATE, BATCH_SIZE = 10, 150, 0.1, 384
 HIDDEN_SHARE = 0.4
 """The share of an area's variables that training hides."""
 MOST_ATTENTION, DECAY = 6.0, 0.75
 """The attention paid to an identical neighbour, where the area's own values get 1; and how fast it falls off."""
-MEDIAN_GAP = 55.0
+MEDIAN_GAP = 72.0
 """The squared distance between the keys of the median link, which sets how much is smoothed."""
+SHRINKAGE = 0.35
+"""The share of plain distance in the distance between keys, so that an area that is odd in any way keeps apart."""
 USUAL_NEIGHBOURS = 6
 """Polygons have about this many. More neighbours than that share the same total weight."""
 CONTEXT_WEIGHT = 0.5
@@ -52,7 +54,7 @@ class LikenessConv(MessagePassing):
 
     def __init__(self, code_size: int) -> None:
         super().__init__(aggr="sum")
-        self.key = nn.Linear(code_size, KEY_SIZE, bias=False)
+        self.key = nn.Linear(code_size, code_size, bias=False)
 
     def forward(
         self, own: Tensor, sent: Tensor, codes: tuple[Tensor, Tensor], edge_index: Tensor, weights: Tensor
@@ -139,14 +141,24 @@ def _batches(values: Tensor, graph: Graph, size: int) -> Iterator[list[Tensor]]:
 
 
 @torch.no_grad()
-def scale_keys(network: Likeness, values: Tensor, graph: Graph, gap: float = MEDIAN_GAP) -> None:
-    """Scale the projection so that the median link, by weight, has this squared distance between its keys."""
-    keys = network.attend.key(network.encoder(values)).cpu().numpy()
-    reach = np.cumsum(graph.weights)
+def calibrate_keys(network: Likeness, values: Tensor, graph: Graph, gap: float, shrinkage: float) -> None:
+    """Shrink the projection towards plain distance, and scale it so that the median link's squared distance is `gap`.
+
+    Links count by their weight. Identical neighbours say nothing of the scale, and are left out.
+    """
+    codes, reach = network.encoder(values).cpu().numpy(), np.cumsum(graph.weights)
     links = np.searchsorted(reach, np.linspace(0, reach[-1], SAMPLE_SIZE, endpoint=False))
-    gaps = np.square(keys[graph.sources[links]] - keys[graph.targets[links]]).sum(axis=1)
-    if len(gaps := gaps[gaps > 1e-8 * gaps.max()]):  # identical neighbours say nothing of the scale
-        network.attend.key.weight.mul_(float(gap / np.median(gaps)) ** 0.5)
+    differences = codes[graph.sources[links]] - codes[graph.targets[links]]
+    differences = differences[np.abs(differences).max(axis=1) > 1e-5]
+
+    def scaled_to(wanted: float, projection: np.ndarray) -> np.ndarray:
+        return projection * np.sqrt(wanted / np.median(np.square(differences @ projection.T).sum(axis=1)))
+
+    if len(differences):
+        learnt = network.attend.key.weight.cpu().numpy()
+        both = np.vstack([scaled_to(1 - shrinkage, learnt), scaled_to(shrinkage, np.eye(len(learnt)))])
+        square = np.linalg.qr(both, mode="r")  # it gives the same distances as the two side by side
+        network.attend.key.weight.copy_(tensor(scaled_to(gap, square), values.device))
 
 
 @torch.no_grad()
@@ -180,12 +192,12 @@ def fit(scaled: np.ndarray, graph: Graph, classes: int, options: MethodOptions) 
         network.encoder.weight.copy_(tensor(principal_axes(scaled, network.encoder.out_features).T, device))
         curve = np.empty(0)
         if len(graph.targets):
-            scale_keys(network, values, graph, gap=1.0)  # training starts from gentle attention
+            calibrate_keys(network, values, graph, gap=1, shrinkage=0)  # training starts from gentle attention
             batches = _batches(values, graph, size)
             check = next(batches)
             losses = (network.loss(*batch) for batch in batches)
             curve = train(network, losses, schedule, monitor=lambda: network.loss(*check))
-            scale_keys(network, values, graph)
+            calibrate_keys(network, values, graph, MEDIAN_GAP, SHRINKAGE)
         _fit_embedder(network, values, graph)
         return Fitted(weights_of(network), curve, schedule.total if len(curve) else 0)
 
