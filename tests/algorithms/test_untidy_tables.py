@@ -140,3 +140,9 @@ def test_a_long_table_of_medians_has_no_total_of_its_own():
     prices = table("median_prices", code=CODES * 2, type=np.repeat(["Flat", "House"], N), value=[*OWNED, *HOMES])
     with pytest.raises(sg.InputError, match="can't be turned into percentages"):
         prepare(prices)
+
+
+def test_areas_that_hold_only_rates_have_nothing_to_prepare():
+    areas = sg.layer([None] * N, numbers={"pct_owned": 100 * OWNED / HOMES, "median_age": AGE})
+    with pytest.raises(sg.InputError, match="nothing to prepare: 'pct_owned', 'median_age'"):
+        sg.prepare(areas, counts=["pct_owned", "median_age"])

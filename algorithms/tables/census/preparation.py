@@ -114,7 +114,7 @@ def prepare_variables(
         _refuse_negative_counts(columns)
         _drop_repeated_percentages(columns)
     fields = _fields(own + joined, set(own), names)
-    if not any(field.is_variable for field in fields):
+    if not (any(field.is_variable for field in fields) and any(field.new for field in fields)):
         raise _no_variables(own + joined)
     return Preparation(joins, own + joined, fields, unknown)
 
@@ -210,6 +210,11 @@ def _no_variables(columns: Sequence[Column]) -> InputError:
             f"{listed([column.name for column in counts])} in '{counts[0].table}' can't be turned into percentages. "
             f"{counts[0].reason} Name the total in DENOMINATORS, as in {counts[0].name}=persons, or write *=sum if "
             "they add up to their own. List any that aren't counts in UNCHANGED."
+        )
+    if values := [column.name for column in columns if column.role == VALUE]:
+        return InputError(
+            f"There is nothing to prepare: {listed(values)} aren't counts, so other tools can use them as they are. "
+            "If some are counts, name their total in DENOMINATORS."
         )
     found = "".join(f" '{column.name}': {column.reason}" for column in columns[:6])
     return InputError(f"There are no variables to prepare. Add census TABLES, or choose the areas' own FIELDS.{found}")
