@@ -146,3 +146,9 @@ def test_areas_that_hold_only_rates_have_nothing_to_prepare():
     areas = sg.layer([None] * N, numbers={"pct_owned": 100 * OWNED / HOMES, "median_age": AGE})
     with pytest.raises(sg.InputError, match="nothing to prepare: 'pct_owned', 'median_age'"):
         sg.prepare(areas, counts=["pct_owned", "median_age"])
+
+
+def test_a_column_that_is_nearly_all_zeros_does_not_slip_into_a_sum():
+    rare = 4 * (np.arange(N) == 3)
+    found = prepare(table(code=CODES, homes=HOMES, owned=OWNED, fires=rare, rented=SOCIAL + PRIVATE))
+    assert found["VARIABLE_FIELDS"] == "pct_owned;pct_rented" and found["UNDIVIDED"] == 1

@@ -87,6 +87,12 @@ class _Search:
         second_part = np.sort(self.sizes[parts])[-2]
         return typical if typical <= min(allowed, spread / 3, second_part / 2) and unbiased else None
 
+    def without_strays(self, total: int, parts: np.ndarray) -> np.ndarray:
+        """The parts of an exact sum, less any that passed only by being nearly always 0, and spoil it elsewhere."""
+        gaps = self.values[:, parts].sum(axis=1) - self.values[:, total]
+        spoilt, present = np.abs(gaps) > 1e-6 * self.sizes[total], self.filled[:, parts] > 0
+        return parts[~(present.any(axis=0) & (spoilt[:, None] | ~present).all(axis=0))]
+
     def runs(self, total: int, among: np.ndarray) -> Iterator[np.ndarray]:
         """The runs of adjacent candidates whose means add up to about the total's."""
         ends = np.concatenate([[0], np.cumsum(self.sizes[among])])
@@ -116,7 +122,7 @@ class _Search:
             for parts in propose(total, among):
                 if len(parts) > 1 and (error := self.error(total, parts)) is not None:
                     if error == 0:
-                        return error, parts
+                        return error, self.without_strays(total, parts)
                     found.append((error, parts))
         return min(found, key=lambda pair: pair[0], default=None)
 
