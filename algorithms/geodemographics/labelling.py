@@ -12,9 +12,6 @@ from .baseline import Baseline
 from .methods import View
 from .refine import CLOSE_ENOUGH, Refined, beats, refine
 
-MOST_EXTRA_STARTS, EXTRA_AREAS = 6, 10_000
-"""Refinement takes up to so many extra starts, as long as they add up to no more than so many areas."""
-
 
 def own_classes(view: View, baseline: Baseline) -> tuple[np.ndarray, np.ndarray] | None:
     """The centres and labels that the method itself gives, or None if it can't fill every class."""
@@ -32,26 +29,19 @@ def own_classes(view: View, baseline: Baseline) -> tuple[np.ndarray, np.ndarray]
     return (centres, labels) if np.bincount(labels, minlength=classes).all() else None
 
 
-def _best_refined(view: View, start: np.ndarray, baseline: Baseline) -> Refined:
-    """The best of refined k-means and of NAGAE's classes, refined to the same cohesion.
-
-    On a small layer, where refinement is quick and is easily stuck, it also starts from other k-means on the embedding.
-    """
-    scaled, potts, classes, options = baseline.scaled, baseline.potts, baseline.classes, baseline.options
-    seeds = options.learning.seed + 1 + np.arange(min(MOST_EXTRA_STARTS, EXTRA_AREAS // len(scaled)))
-    others = (kmeans(view.space, classes, seed=seed, starts=1) for seed in seeds.tolist())
-    starts = [start, *(squared_distances(view.space, centres).argmin(axis=1) for centres in others)]
+def _best_refined(start: np.ndarray, baseline: Baseline) -> Refined:
+    """The better of refined k-means and of NAGAE's labels `start`, refined to the same cohesion."""
+    potts = baseline.potts
     with stage(0, 0.4):
         best = rival = baseline.refined
     goal = dataclasses.replace(baseline.goal, cohesion=rival.cohesion + CLOSE_ENOUGH / 2)
-    for turn, labels in enumerate(starts):
-        with stage(0.4 + 0.4 * turn / len(starts), 0.4 + 0.4 * (turn + 1) / len(starts)):
-            found = refine(scaled, potts, labels, classes, goal)
-        if found and beats(found, rival, potts.mean_degree) and found.explained > best.explained:
-            best = found
+    with stage(0.4, 0.7):
+        found = refine(baseline.scaled, potts, start, baseline.classes, goal)
+    if found and beats(found, rival, potts.mean_degree):
+        best = found
     from_nagae = best is not rival
-    if options.cohesion is None:  # k-means can take another path when it is asked for this cohesion outright
-        with stage(0.8, 1):
+    if baseline.options.cohesion is None:  # k-means can take another path when it is asked for this cohesion outright
+        with stage(0.7, 1):
             found = baseline.refined_to(best.cohesion)
         if found and beats(found, best, potts.mean_degree) and np.bincount(found.labels).min() >= goal.smallest:
             best, from_nagae = found, False
@@ -66,7 +56,7 @@ def refined_classes(view: View, baseline: Baseline) -> Refined:
         return baseline.refined
     method, classes, own = baseline.options.method, baseline.classes, own_classes(view, baseline)
     if own and method == "NAGAE":
-        return _best_refined(view, own[1], baseline)
+        return _best_refined(own[1], baseline)
     if found := own and refine(baseline.scaled, baseline.potts, own[1], classes, baseline.goal):
         return found
     log.warning(f"{method}'s classes couldn't be refined into {classes} that fit, so refinement began from k-means'.")
