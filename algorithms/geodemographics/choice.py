@@ -24,10 +24,14 @@ MOST_ROWS = 8000
 WORTHWHILE_GAIN = 5
 """The fit curve has flattened once another class adds less than this percentage of the variance explained."""
 SHARP_BEND = 3
-"""The fit curve bends sharply where a class adds this many times as much as any later one."""
-CORNER = 6
-"""After a class that adds this many times as much as any later one, only another sharp bend is worth going on to."""
-STABILITY_MARGIN, LEAST_STABILITY = 0.1, 0.75
+"""The fit curve bends sharply where a class adds this many times as much as any later one.
+
+The first split nearly always stands out, so 2 classes need twice this.
+"""
+NOISE_MARGIN = 1.5
+"""A class must add this many times what splitting mere noise would: about one variable's spread within one class."""
+STABLE, STABILITY_MARGIN = 0.8, 0.1
+"""A number is stable at this adjusted Rand index, or within this margin of the most stable one."""
 
 
 def stability(space: np.ndarray, classes: int, seed: int) -> float:
@@ -46,34 +50,40 @@ def stability(space: np.ndarray, classes: int, seed: int) -> float:
 def suggest(counts: np.ndarray, seds: np.ndarray, total: float, stabilities: np.ndarray) -> Columns:
     """Judge each number of classes by its SED and its stability. `total` is the SED of a single class.
 
-    The suggestion is the largest number that is stable and whose last class is still worth adding. A number is stable
-    if it is close to the most stable one; at a sharp bend of the fit curve, `LEAST_STABILITY` is enough.
+    The suggestion is the last sharp bend of the fit curve. With no such bend, it is the largest number that is stable
+    and whose last class is still worth adding.
     """
-    drops = -np.diff(seds, prepend=total if counts[0] == 2 else np.nan)
-    gains = 100 * drops / np.maximum(total - seds, 1e-12)
-    later = np.append(np.maximum.accumulate(drops[:0:-1])[::-1], np.nan)
-    bends = drops / np.maximum(later, 1e-3 * total)
-    sharp, before_corner = bends >= SHARP_BEND, np.cumsum(bends >= CORNER) == 0
+    drops, explained = -np.diff(seds, prepend=total if counts[0] == 2 else np.nan), np.maximum(total - seds, 1e-12)
+    gains, later = 100 * drops / explained, np.append(np.maximum.accumulate(drops[:0:-1])[::-1], np.nan)
     known = np.nan_to_num(stabilities)
-    stable = (known >= known.max() - STABILITY_MARGIN) | (sharp & (known >= LEAST_STABILITY))
-    eligible = stable & (sharp | (before_corner & (gains >= WORTHWHILE_GAIN)))
+    stable = known >= min(STABLE, known.max() - STABILITY_MARGIN)
+    noise = seds / total / (counts - 1)  # in z-scores, the total is the number of variables
+    worthwhile = (gains >= WORTHWHILE_GAIN) & (drops >= NOISE_MARGIN * noise)
+    steady = np.fmin.accumulate(drops)  # a jolt in the flat part of the curve is no bend
+    sharp = steady >= np.where(counts == 2, 2, 1) * SHARP_BEND * np.maximum(later, explained / 100)
+    sharp &= stable | worthwhile
+    eligible = sharp if sharp.any() else stable & worthwhile
     best = counts[eligible][-1] if eligible.any() else counts[stable][0]
-    return {"gain": gains, "sharp_bend": sharp, "stable": stable, "suggested": counts == best}
+    return {"gain": gains, "worthwhile": worthwhile, "sharp_bend": sharp, "stable": stable, "suggested": counts == best}
 
 
 def reason(columns: Columns) -> str:
     """Why `suggest` chose as it did, in sentences."""
-    row = int(columns["suggested"].argmax())
-    best, gain, counts = columns["classes"][row], columns["gain"][row], columns["classes"]
-    stable = ", ".join(map(str, counts[columns["stable"]]))
+    counts, row = columns["classes"], int(columns["suggested"].argmax())
     if columns["sharp_bend"][row]:
         why = f"the fit curve bends sharply there: its last class adds at least {SHARP_BEND} times as much as any later"
-    elif gain >= WORTHWHILE_GAIN:
-        why = f"it is the largest of them whose last class adds at least {WORTHWHILE_GAIN}% to the variance explained"
+    elif columns["worthwhile"][row]:
+        why = (
+            f"it is the largest of them whose last class adds at least {WORTHWHILE_GAIN}% to the variance explained, "
+            "and clearly more than splitting noise would"
+        )
     else:
         why = "it is the smallest of them, and none of the others adds much to the variance explained"
-    further = " The curve hasn't flattened yet, so try a higher MOST." * bool(best == counts[-1] > counts[0])
-    return f"The numbers whose classes are stable are {stable}. The suggestion is {best}, because {why}.{further}"
+    stable = ", ".join(map(str, counts[columns["stable"]]))
+    further = " The curve hasn't flattened yet, so try a higher MOST." * (0 < row == len(counts) - 1)
+    return (
+        f"The numbers whose classes are stable are {stable}. The suggestion is {counts[row]}, because {why}.{further}"
+    )
 
 
 def try_counts(study: Study, scorer: Scorer, options: ChooseOptions) -> tuple[Columns, Columns, Columns]:

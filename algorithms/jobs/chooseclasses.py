@@ -16,9 +16,9 @@ def choose_classes(
 ) -> Result:
     """Classify a layer into each number of classes in a range, and suggest one.
 
-    The suggestion is the largest number whose classes are stable and whose last class is still worth adding. Stability
-    is the adjusted Rand index between classes found from random halves of the areas. A class is worth adding if it adds
-    at least 5% to the variance explained, or 3 times as much as any later class.
+    The suggestion is at a sharp bend of the fit curve, where a class adds 3 times as much as any later one. With no
+    such bend, it is the largest stable number whose last class adds at least 5% to the variance explained. Stability is
+    the adjusted Rand index between the classes that are found from random halves of the areas.
 
     Parameters
     ----------
