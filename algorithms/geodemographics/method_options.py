@@ -157,31 +157,69 @@ class RivalOptions(Options):
     components: int | None = blank(
         int,
         "k-means, SFCM: principal components",
-        "Clusters on this many; the paper used 60. Blank uses the variables.",
+        "Finds the classes in this many principal components, in place of the variables. The paper used 60. Blank "
+        "uses the variables.",
         1,
         10**4,
     )
     sfcm_form: str = setting(
         "geocmeans",
         "SFCM: form",
-        "geocmeans adds the distance of the neighbours' mean, as in the paper. Carver blends memberships with the "
-        "neighbours' at the end, and Mason-Jacobson at every step. Grekousis does so over a distance band, unless you "
-        "choose another graph.",
+        "SFCM is spatial fuzzy c-means, which here starts from the classes of k-means. The form geocmeans, which the "
+        "paper used, also measures how far the neighbours' mean is from each class. Carver blends an area's "
+        "memberships with its neighbours' once at the end, and Mason-Jacobson at every step. Grekousis does so at "
+        "every step over a distance band, unless you choose another graph.",
         choices=("geocmeans", "Carver", "Mason-Jacobson", "Grekousis"),
     )
-    fuzziness: float = setting(1.2, "SFCM: fuzziness (m)", "Near 1 is crisp.", least=1.01, most=10)
-    alpha: float = setting(1.8, "SFCM: alpha", "In the geocmeans form, the weight of the neighbours' mean.", least=0)
+    fuzziness: float = setting(
+        1.2,
+        "SFCM: fuzziness (m)",
+        "Near 1, each area belongs wholly to one class. Higher values share it among several.",
+        least=1.01,
+        most=10,
+    )
+    alpha: float = setting(
+        1.8,
+        "SFCM: alpha",
+        "In the geocmeans form, this is how much the neighbours' mean counts beside the area's own values.",
+        least=0,
+    )
     beta: float = setting(
-        0.5, "SFCM: beta", "In the other forms, the neighbours' share of each membership.", least=0, most=1
+        0.5,
+        "SFCM: beta",
+        "In the forms other than geocmeans, this is the share of each membership that comes from the neighbours.",
+        least=0,
+        most=1,
     )
     aggregation: str = setting(
-        "Mean", "GraphSAGE: aggregation", "How neighbours are combined.", choices=("Mean", "Pooling", "Attention")
+        "Mean",
+        "GraphSAGE: aggregation",
+        "How an area's neighbours are combined: by their mean, by their largest values, or by learnt weights. Unlike "
+        "the published method, this uses all the neighbours and a short schedule.",
+        choices=("Mean", "Pooling", "Attention"),
     )
     walk_length: int = setting(
-        5, "Random walks: length", "The areas in a walk, for GraphSAGE, Node2Vec and Attri2Vec.", least=2, most=100
+        5,
+        "Random walks: length",
+        "GraphSAGE, Node2Vec and Attri2Vec learn from random walks between neighbours. This is the number of areas in "
+        "one walk.",
+        least=2,
+        most=100,
     )
-    walk_p: float = setting(1.0, "Random walks: p", "Above 1, a walk seldom turns back.", least=0.05, most=20)
-    walk_q: float = setting(1.0, "Random walks: q", "Above 1, a walk stays close to home.", least=0.05, most=20)
+    walk_p: float = setting(
+        1.0,
+        "Random walks: p",
+        "Above 1, a walk seldom turns straight back. Below 1, it often does.",
+        least=0.05,
+        most=20,
+    )
+    walk_q: float = setting(
+        1.0,
+        "Random walks: q",
+        "Above 1, a walk stays close to where it was. Below 1, it heads away.",
+        least=0.05,
+        most=20,
+    )
 
 
 METHOD_SETTINGS = (*NagaeOptions.settings(), *RivalOptions.settings(), "STEPS", "LEARNING_RATE")

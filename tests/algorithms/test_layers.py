@@ -39,10 +39,10 @@ def around(request, monkeypatch):
 
 
 @pytest.mark.parametrize("links", [1, 16, 10**6])
-@pytest.mark.parametrize("concat", [True, False])
-def test_attention_in_blocks(links, concat, monkeypatch):
+@pytest.mark.parametrize(("kind", "concat"), [(pyg.GATConv, True), (pyg.GATConv, False), (pyg.GATv2Conv, True)])
+def test_attention_in_blocks(links, kind, concat, monkeypatch):
     monkeypatch.setattr(layers, "BLOCK_LINKS", links)
-    layer = pyg.GATConv(5, 4, 3, concat)
+    layer = kind(5, 4, 3, concat)
     agree(lambda x: layers.Links.of(GRAPH, CPU)(layer, x), lambda x: layer(x, INDEX))
 
 
