@@ -33,7 +33,8 @@ class Links:
         members = sparse.csr_array((np.ones(len(classed)), (classed, labels[classed])), (len(labels), labels.max() + 1))
         cover = self.shares @ members
         found = cover.sum(axis=1) >= LEAST_COVER - 1e-9
-        return np.where(found, cover.argmax(axis=1), -1), np.where(found, cover.max(axis=1).toarray().ravel(), np.nan)
+        most, share = np.ravel(cover.argmax(axis=1)), cover.max(axis=1).toarray().ravel()  # columns, in older SciPy
+        return np.where(found, most, -1), np.where(found, share, np.nan)
 
     def average(self, values: np.ndarray) -> np.ndarray:
         """Earlier values for each later area, weighted by the shares."""
