@@ -52,7 +52,7 @@ def processes(tasks: int, bytes_each: float) -> Iterator[tuple[ProcessPoolExecut
     try:
         yield pool, count
     except BaseException:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)  # before Python 3.11.5, waiting can hang if one has died
         raise
     timer = threading.Timer(IDLE_SECONDS, _retire)
     timer.daemon = True
