@@ -45,7 +45,9 @@ def test_every_package_has_a_wheel_and_an_upper_bound(system, python):
 @pytest.mark.parametrize(
     ("python", "resolution", "operator"), [(PYTHONS[0], "lowest-direct", ">="), (PYTHONS[-1], "highest", "<=")]
 )
-def test_the_algorithms_at_each_end(python, resolution, operator):
+def test_the_algorithms_at_each_end(python, resolution, operator, tmp_path):
     assert ends(operator) <= set(releases.resolve("Linux", python, resolution))
     engine = releases.engine_at(python, resolution, ORACLES)
-    succeed([engine, "-m", "pytest", "--tb=short", "tests/algorithms"], env=releases.plain_variables(), cwd=ROOT)
+    (tmp_path / "spatial_gnn").symlink_to(ROOT)  # for the processes that a search starts
+    variables = releases.plain_variables() | {"PYTHONPATH": str(tmp_path)}
+    succeed([engine, "-m", "pytest", "--tb=short", "tests/algorithms"], env=variables, cwd=ROOT)
