@@ -12,6 +12,8 @@ from ..algorithms.tables.moments import z_scores
 
 SMALL = 2000
 """Above this many known features, the variogram and GWR's bandwidth are fitted on a sample of this size."""
+FIXED_COVARIANCE = 5000
+"""Above this many, GPBoost keeps the covariance of the sample, since fitting it in every round takes minutes."""
 GWR_VARIABLES = 12
 
 
@@ -93,7 +95,8 @@ def gwr(split: Split) -> np.ndarray:
 def gp_boost(split: Split) -> np.ndarray:
     """GPBoost: boosted trees with a Gaussian process, for as many rounds as help on a fifth that is kept back.
 
-    A large layer finds that number on the sample, and takes twice as many. All but the smallest layers use Vecchia's
+    A large layer finds that number on the sample, and takes two or three times as many.
+    All but the smallest layers use Vecchia's
     approximation.
     """
     import gpboost
@@ -116,8 +119,10 @@ def gp_boost(split: Split) -> np.ndarray:
         settings | {"metric": "mse"}, data, 300, trial, early_stopping_rounds=15, **checks
     ).best_iteration
     final = process(np.arange(len(xy)))
+    if kept := len(xy) > FIXED_COVARIANCE:
+        final.set_optim_params({"init_cov_pars": np.ravel(trial.get_cov_pars())[:3]})
     data = gpboost.Dataset(split.values, target)
-    model = gpboost.train(settings, data, rounds * (2 if large else 1), final)
+    model = gpboost.train(settings, data, rounds * (1 + large + kept), final, train_gp_model_cov_pars=not kept)
     predicted = model.predict(split.hidden_values, gp_coords_pred=split.hidden_xy)["response_mean"]
     return split.target.mean() + split.target.std(ddof=1) * predicted
 

@@ -12,10 +12,11 @@ from ..tables.moments import mean_and_spread
 from .outputs import Outputs
 from .target import Target
 
-EVEN_WEIGHTS_PRIOR = 10.0
-"""How strongly the blend is drawn toward equal weights. It matters only on small layers, where scores are noisy."""
+USUAL_WEIGHTS = np.array([0.1, 0.3, 0.3, 0.3])
+"""Those of SLX, Kriging, Boosting and Attention. They matter only on small layers, where held-out errors are noisy."""
+WEIGHTS_PRIOR = 8.0
 SPREAD_PRIOR = 30.0
-"""Likewise, in features, how strongly the intervals are drawn toward one width for all."""
+"""In features, how strongly the intervals are drawn toward one width for all."""
 ROWS_PER_CLUE = 100
 ERROR_QUANTILES = (np.arange(32) + 0.5) / 32
 LEAST_PROBABILITY = 1e-4
@@ -36,7 +37,7 @@ def blend_weights(values: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Weights for the methods that are positive, sum to 1 and give the least squared error: stacked regression."""
     errors = (values - targets[:, None]).transpose(1, 0, 2).reshape(values.shape[1], -1)
     products = errors @ errors.T
-    products = products / (products.diagonal().min() / len(targets) + 1e-12) + EVEN_WEIGHTS_PRIOR * np.eye(len(errors))
+    products = products / (products.diagonal().min() / len(targets) + 1e-12) + np.diag(WEIGHTS_PRIOR / USUAL_WEIGHTS)
     # Least squares under a heavy penalty on the weights' sum has the same solution, but for its scale.
     factor = np.linalg.cholesky(products + 1e-9 * np.diag(products.diagonal())).T
     weights = optimize.nnls(factor, np.linalg.solve(factor.T, np.ones(len(errors))))[0]
