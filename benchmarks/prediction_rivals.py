@@ -95,9 +95,8 @@ def gwr(split: Split) -> np.ndarray:
 def gp_boost(split: Split) -> np.ndarray:
     """GPBoost: boosted trees with a Gaussian process, for as many rounds as help on a fifth that is kept back.
 
-    A large layer finds that number on the sample, and takes two or three times as many.
-    All but the smallest layers use Vecchia's
-    approximation.
+    A large layer finds that number on the sample, and takes two or three times as many. All but the smallest
+    layers use Vecchia's approximation.
     """
     import gpboost
 

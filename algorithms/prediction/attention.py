@@ -28,7 +28,7 @@ KEY_SIZE = 8
 BATCH, RUN = 256, 8
 """A batch is made of runs of features that lie together, since they share most of their neighbours."""
 APPLIED_BATCH = 2048
-EPOCHS, MOST_STEPS = 4, 1000
+EPOCHS, MOST_STEPS = 4, 800
 """Unless EPOCHS is given, training makes this many passes over the known features. A small layer gets more."""
 
 

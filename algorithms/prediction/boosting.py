@@ -49,12 +49,12 @@ def fit(kriged: Kriged, options: PredictOptions) -> dict[str, np.ndarray]:
     present = np.flatnonzero(targets.any(axis=0))
     if targets.shape[1] > 1 and len(present) == 1:
         return {"classes": present}
-    wanted = np.clip(1.6 * np.sqrt(len(table)), np.clip(len(table) / 5, 50, 120), 300)
+    wanted = np.clip(1.6 * np.sqrt(len(table)), np.clip(len(table) / 5, 50, 120), 250)
     rounds = int(np.clip(MOST_TREES / max(len(present), 1), 10, wanted))
     settings = {
         "max_iter": rounds,
         "learning_rate": min(0.07 * np.sqrt(wanted / rounds), 0.15),
-        "max_leaf_nodes": int(np.clip(np.cbrt(len(table)), 4, 48)),
+        "max_leaf_nodes": int(np.clip(np.cbrt(len(table)), 4, 40)),
         "min_samples_leaf": int(np.clip(len(table) // 30, 2, 20)),
         "max_features": 0.3,
         "max_bins": 63 if len(table) < THREADED_ROWS else 255,

@@ -336,7 +336,13 @@ class SpatialPredictor(Estimator):
 
         Examples
         --------
-        See `load`.
+        >>> from spatial_gnn import algorithms as sg
+        >>> import os, shapely, tempfile
+        >>> areas = sg.layer([shapely.box(x, 0, x + 1, 1) for x in range(4)], numbers={"x": [1, 2, 3, 4]})
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     sg.SpatialPredictor(method="OLS").fit(areas, [2, 4, 6, 8]).save(f"{folder}/y.safetensors")
+        ...     os.listdir(folder)
+        ['y.safetensors']
         """
         super().save(path)
         if self.model_.options.method in KNOWN_VALUE_METHODS:

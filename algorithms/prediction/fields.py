@@ -19,7 +19,7 @@ CLASS_NAME = re.compile(
     r"(.*[_ ])?((sub)?class|cluster|category|type|code|cd|zip|(zip|post)code|fips|zone|district|region|landuse)(_?\d)?",
     re.IGNORECASE,
 )
-DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
+DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?|NaT")
 MOST_CODES = 100
 """Whole numbers in a text field are codes up to this many different ones, and beyond it if all are of one length."""
 

@@ -117,12 +117,12 @@ def _made_from_it(
 ) -> Iterator[Leak]:
     """Fields that this plugin made from the same target, by their names and their values."""
     for name in fields:
-        if name.casefold().endswith(f"lag_{target.name}".casefold()):
+        if f"_{name}".casefold().endswith(f"_lag_{target.name}".casefold()):
             yield [name], "is its spatial lag, through which each feature's value comes back from its neighbours"
     kinds = {name: found[1].lower() for name in [*fields, *categories] if (found := OWN_OUTPUT.fullmatch(name))}
     if target.classes:
-        endings = tuple(f"prob_{slug(label)}" for label in target.classes)
-        earlier = [name for name in fields if name.casefold().endswith(endings)]
+        endings = tuple(f"_prob_{slug(label)}" for label in target.classes)
+        earlier = [name for name in fields if f"_{name}".casefold().endswith(endings)]
         earlier += [
             name for name, labels in categories.items() if name in kinds and set(labels) <= {"", *target.classes}
         ]
