@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...algorithms.graphs.options import GraphOptions
+from ...algorithms.tables.categories import without_no_data
 from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
 from ..inputs.reader import Reader
@@ -50,8 +51,11 @@ class Evaluate(Tool):
     def arguments(self, request: Request, reader: Reader) -> dict[str, Any]:
         fields, reference = request.fields("CLASS_FIELDS"), request.field("REFERENCE")
         text = {name: name for name in [*fields, reference] if name}
+        features = reader.features(request.variables(required=False), text, extended=("AREAS",))
+        for name in text:
+            features = without_no_data(features, name, request.options(NumberOptions))
         return {
-            "features": reader.features(request.variables(required=False), text, extended=("AREAS",)),
+            "features": features,
             "class_fields": fields,
             "options": request.options(GraphOptions),
             "reference": reference,

@@ -236,3 +236,11 @@ def test_a_street_model_is_applied_with_the_layers_own_joining():
         assert applied == embedded
         found.append(applied)
     assert found[0] != found[1]
+
+
+def test_a_code_for_no_data_is_no_class():
+    source = {"INPUT": grid(other=[1] * 70 + [2] * 70 + [-999] * 4), "CLASS_FIELDS": "other", "OUTPUT": TEMP}
+    with pytest.raises(QgsProcessingException, match="MISSING"):
+        run("evaluate", **source)
+    scores = run("evaluate", **source, MISSING="-999")["OUTPUT"]
+    assert (column(scores, "classes"), column(scores, "areas")) == ([2], [140])
