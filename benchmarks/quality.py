@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 import csv
-import dataclasses
 import itertools
-from functools import cache
 
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 from .. import algorithms as sg
 from ..algorithms.geodemographics.method_options import METHODS
-from ..algorithms.runtime.about import ROOT
-from ..algorithms.tables.data import Features
-from .layers import read, reference, scratch
+from .layers import rates, reference, scratch
 from .measure import table, tool
 
 TARGETS = 5
@@ -22,26 +18,8 @@ ESTATES = {"london_2021_rates": ("ts0540007", 50), "leicestershire_2021_rates": 
 """The field of social renting, and the percentage from which an area is an estate."""
 
 
-@cache
-def _rates(name: str) -> Features:
-    """A reference layer's percentages. Those that hold counts are divided by their totals."""
-    if name not in ("se_england_lsoa_2011", "leicestershire_oa_2011"):
-        path = ROOT / "resources/samples/midwest_counties.gpkg" if name == "midwest_counties" else reference(name)
-        return read(path, numbers=("ts0", "pct_", "Lden", "NO2", "PM25", "Veg", "Pct", "TxChom", "NivVie"))
-    with open(reference("oac2011_u_variables"), encoding="utf-8-sig") as file:
-        totals = {row["VariableCode"]: row["Denominator"] for row in csv.DictReader(file)}
-    counts = read(reference(name), numbers=("u", "Total"))
-    found = counts.numbers
-    shares = {
-        code: 100 * found[code] / found[total] if total else found[code]
-        for code, total in totals.items()
-        if code in found
-    }
-    return dataclasses.replace(counts, numbers=shares)
-
-
 def _fit(name: str, **settings: object) -> sg.AreaClassifier:
-    return sg.AreaClassifier(**settings).fit(_rates(name))
+    return sg.AreaClassifier(**settings).fit(rates(name))
 
 
 def _scores(scores: dict[str, float]) -> list[str]:
@@ -69,7 +47,7 @@ def _hidden(renting: np.ndarray, least: float, classes: np.ndarray) -> np.ndarra
 def smoothing() -> str:
     rows = []
     for (name, (field, least)), classes in zip(ESTATES.items(), (8, 7)):
-        renting = _rates(name).numbers[field]
+        renting = rates(name).numbers[field]
         for title, settings in (("k-means", {"method": "k-means"}), ("the default", {}), ("0.88", {"cohesion": 0.88})):
             fitted = _fit(name, classes=classes, tiers=2, **settings)
             columns, sed, plain = fitted.columns_, fitted.scores_["sed"], fitted.rivals_["k-means"]["sed"]

@@ -12,6 +12,11 @@ from ..graphs.options import Edges
 from ..learning.description import profiles_table
 from ..tables.data import Features, Result, Table
 
+LIKENESS_LOSS = (
+    "It is the error in rebuilding an area's hidden variables from its neighbours, where 1 is the error of their plain "
+    "mean."
+)
+
 
 def classify(
     features: Features,
@@ -74,6 +79,7 @@ def classify(
             smoothing=classifier.smoothing_,
             curve=classifier.loss_curve_,
             steps=classifier.n_iter_,
+            loss_meaning=LIKENESS_LOSS if "Likeness" in options.fitting.description else "",
         )
         return client_report(findings)
 

@@ -62,10 +62,10 @@ def finish(axes: Axes, caption: str) -> Picture:
     return embed(stream.getvalue(), "svg+xml", caption)
 
 
-def loss_curve(losses: np.ndarray, steps: int) -> Picture:
+def loss_curve(losses: np.ndarray, steps: int, meaning: str = "") -> Picture:
     with chart("Training step", "Loss") as axes:
         axes.plot(np.arange(1, len(losses) + 1) * steps / len(losses), losses, color=INK)
-        return finish(axes, "The loss during training")
+        return finish(axes, f"The loss during training. {meaning}" if meaning else "The loss during training")
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,7 @@ class Findings:
     smoothing: Columns | None = None
     curve: np.ndarray = field(default_factory=lambda: np.empty(0))
     steps: int = 0
+    loss_meaning: str = ""
 
     def on_map(self, labels: np.ndarray) -> np.ndarray:
         """A shade for every area that has a geometry."""
@@ -139,7 +140,7 @@ def _add_technical_part(page: Page, found: Findings) -> None:
         verdict = "about as well as" if abs(gap) < 0.01 else f"{abs(gap):.1%} {'worse' if gap > 0 else 'better'} than"
         page.text(f"These classes fit the variables {verdict} those of refined k-means.")
     if len(found.curve):
-        page.pictures(charts.loss_curve(found.curve, found.steps))
+        page.pictures(charts.loss_curve(found.curve, found.steps, found.loss_meaning))
 
 
 def cluster_report(
