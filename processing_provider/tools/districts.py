@@ -9,6 +9,7 @@ from qgis.core import QgsCategorizedSymbolRenderer, QgsProcessingContext, QgsPro
 from ...algorithms.runtime.feedback import InputError, listed
 from ...algorithms.streets.districtoptions import CLASS, CLASS_NAME, DistrictOptions
 from ...algorithms.streets.networkoptions import OSM_CLASS_FIELDS
+from ...algorithms.tables.categories import without_no_data
 from ...algorithms.tables.fieldlists import EMBEDDING
 from ...algorithms.tables.numerals import NumberOptions
 from .. import parameters as declare
@@ -71,8 +72,9 @@ class Districts(Tool):
         areas = next((each.read(request.monitor, keep=True) for each in request.sources["AREAS"]), None)
         for each in request.sources["AREAS"]:
             reader.check_copies(each)
+        features = reader.features(request.fields("FIELDS") or _embedding(source.names, field), text, extended=())
         return {
-            "features": reader.features(request.fields("FIELDS") or _embedding(source.names, field), text, extended=()),
+            "features": without_no_data(features, CLASS, request.options(NumberOptions)),
             "options": request.options(DistrictOptions),
             "network": next((reader.streets(each) for each in request.sources["NETWORK"]), None),
             "areas": areas,
