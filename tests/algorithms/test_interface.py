@@ -9,8 +9,9 @@ from spatial_gnn.algorithms.runtime.about import ROOT
 
 
 def test_the_manuals_example_runs():
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(encoding="utf-8"), re.DOTALL)
-    exec(code, names := {})
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(encoding="utf-8"), re.DOTALL)
+    exec("".join(examples), names := {})
+    assert set(names["labels"]) == {1, 2, 3, 4} and names["expected_score"] > 0.7 and names["street_classes"].min() > 0
     assert set(names["classes"].tolist()) == {1, 2, 3, 4} and b"<h1>" in names["page"] and len(names["lags"]) == 400
 
 
