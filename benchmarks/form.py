@@ -78,8 +78,7 @@ class Probe:
     def of(cls, mapped: StreetMap, drivable: StreetNetwork, points: np.ndarray) -> Probe:
         embedding, model = mapped.embedding, mapped.model
         junctions, sites = nearest_junctions(embedding.network, points), embedding.sites
-        inputs = model.scaler.inputs(sites.measures)
-        links = sites.links(inputs, model.radius)
+        inputs, links = model.scaler.inputs(sites.measures), sites.links(model.radius)
 
         def averaged(values: np.ndarray) -> np.ndarray:
             return links @ values / links.sum(axis=1)[:, None]

@@ -19,7 +19,7 @@ from .pooling import kernel_area, kernel_sums
 from .stretches import equal_parts
 
 FOOTWAYS = {"footway", "path", "steps"}
-RADIUS = 200
+RADIUS = 300
 PAVEMENT_METRES = 15
 """A footway this near a street may be its pavement."""
 LEAST_KILOMETRES, LEAST_BLIND_ENDS = 18, 300

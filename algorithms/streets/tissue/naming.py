@@ -18,12 +18,13 @@ TRAITS = ("density", "block_area", "straightness", "square_blocks", "cul_de_sacs
 SPREADS = np.array([0.45, 1.15, 0.2, 0.28, 0.27, 0.65, 0.45])
 """The standard deviation of each trait, as the network reads it, over the cities that the bundled model learnt from."""
 KINDS = {
-    "Compact irregular quarter": ("#cc6677", (20, 1.6, 0.47, 0.42, 0.10, 6.0, 1.0)),
+    "Compact small blocks, as in old towns": ("#cc6677", (20, 1.6, 0.47, 0.42, 0.10, 6.0, 1.0)),
     "Street grid": ("#332288", (17, 1.7, 0.76, 0.78, 0.02, 5.0, 0.2)),
-    "Dense lanes and dead ends": ("#882255", (22, 3.0, 0.52, 0.50, 0.28, 7.0, 3.6)),
-    "Loose estate layout": ("#e69f00", (14.5, 4.5, 0.50, 0.30, 0.10, 4.2, 0.8)),
-    "Cul-de-sac suburb": ("#44aa99", (12, 15, 0.44, 0.12, 0.36, 4.2, 2.8)),
-    "Large blocks, industrial or fringe": ("#88ccee", (10, 9.0, 0.68, 0.35, 0.15, 2.8, 0.6)),
+    "Fine web of lanes, as in informal settlements": ("#882255", (38, 0.8, 0.42, 0.45, 0.20, 8.0, 3.0)),
+    "Dense streets with many dead ends": ("#117733", (19.5, 4.0, 0.50, 0.42, 0.31, 6.6, 3.8)),
+    "Loose irregular blocks, as on estates": ("#e69f00", (14.5, 4.5, 0.50, 0.30, 0.10, 4.2, 0.8)),
+    "Loops and cul-de-sacs, as in suburbs": ("#44aa99", (12, 15, 0.44, 0.12, 0.36, 4.2, 2.8)),
+    "Large plots on straight roads, as in industrial areas": ("#88ccee", (10, 9.0, 0.68, 0.35, 0.15, 2.8, 0.6)),
     "Open roads": ("#999933", (5.5, 30, 0.60, 0.05, 0.40, 0.6, 0.2)),
 }
 """The kinds of fabric that planners tell apart, each with its colour and its typical values of the `TRAITS`."""
@@ -48,6 +49,11 @@ def _words(deviations: np.ndarray, names: Sequence[str], least: float = 0) -> li
     ]
 
 
+def _qualified(name: str, words: Sequence[str]) -> str:
+    """A name with more words, which take the place of its example of where it is found."""
+    return f"{name.partition(', as ')[0]}{',' if ':' in name else ':'} {', '.join(words)}" if words else name
+
+
 def _told_apart(stems: Sequence[str], means: np.ndarray, names: Sequence[str]) -> list[str]:
     """The `stems`, with words added to those that repeat, for how each one's `means` differ from its namesakes'."""
     found: list[str] = []
@@ -60,7 +66,7 @@ def _told_apart(stems: Sequence[str], means: np.ndarray, names: Sequence[str]) -
         gaps = means[number] - means[namesakes]
         leads = np.maximum(gaps.min(axis=0), 0) + np.minimum(gaps.max(axis=0), 0)
         words = [word for word in _words(leads + 0.01 * gaps.mean(axis=0), names) if word not in stem]
-        options = [f"{stem}{',' if ':' in stem else ':'} {', '.join(words[:count])}" for count in (1, 2, 3)]
+        options = [_qualified(stem, words[:count]) for count in (1, 2, 3)]
         found.append(next((name for name in options if name not in found), f"{stem} ({number + 1})"))
     return found
 
@@ -82,8 +88,7 @@ def name_classes(measures: Columns, labels: np.ndarray, count: int) -> Legend:
     names, means = list(measures), _class_means(_standard(measures), labels, count)
     own = np.array([name not in STREET_MEASURES for name in names])
     kinds = nearest_kind(np.nan_to_num(known_means(scaled(measures, TRAITS), labels, count)))
-    marks = [", ".join(_words(row * own, names, MARKED)[:2]) for row in means]
-    stems = [list(KINDS)[kind] + (f": {words}" if words else "") for kind, words in zip(kinds, marks)]
+    stems = [_qualified(list(KINDS)[kind], _words(row * own, names, MARKED)[:2]) for kind, row in zip(kinds, means)]
     return Legend.named(_told_apart(stems, means, names))
 
 

@@ -21,8 +21,6 @@ CELL_METRES = 180
 """The streets in each cube of this size make one site. They are fixed to the Earth, so no clip or CRS moves them."""
 BLENDING_METRES = 220
 """A junction, a street or a building takes the values of the sites within this distance."""
-LIKENESS = 0.5
-"""How much less a neighbour counts for being unlike a site, which keeps the borders between fabrics sharp."""
 RADII = (200, 2000)
 
 
@@ -86,17 +84,14 @@ class Sites:
         sums, shares = np.split(self.blended(np.hstack([np.nan_to_num(values), np.isfinite(values)]), at), 2, axis=1)
         return dict(zip(self.measures, (sums / np.where(shares > 0.5, shares, np.nan)).T))
 
-    def links(self, inputs: np.ndarray, radius: float) -> sparse.csr_array:
-        """The weight that each site gives itself and each site within `radius`: the nearer and more alike, the more."""
+    def links(self, radius: float) -> sparse.csr_array:
+        """The weight that each site gives to those within `radius`: more if they are near, and have much street."""
         if not RADII[0] <= radius <= RADII[1]:
             raise InputError(f"For the design Tissue, RADIUS must be from {RADII[0]} to {RADII[1]:,} m.")
         first, second = spatial.KDTree(self.xy).query_pairs(radius, output_type="ndarray").astype(np.int32).T
-        apart, unlike = (
-            sum(np.square(axis[first] - axis[second]) for axis in np.ascontiguousarray(values.T))
-            for values in (self.xy, inputs)
-        )
-        weights = (1 - apart / radius**2) ** 2 * np.exp(-LIKENESS * unlike / inputs.shape[1])
-        one_way = sparse.csr_array((weights.astype(np.float32), (first, second)), shape=(len(self), len(self)))
+        squares = sum(np.square(axis[first] - axis[second]) for axis in np.ascontiguousarray(self.xy.T))
+        weights = np.square(1 - squares / radius**2).astype(np.float32)
+        one_way = sparse.csr_array((weights, (first, second)), shape=(len(self), len(self)))
         links = one_way + one_way.T + sparse.eye_array(len(self), dtype=np.float32, format="csr")
         links.data *= np.sqrt(self.metres)[links.indices]
         return links

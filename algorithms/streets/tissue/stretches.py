@@ -179,7 +179,7 @@ def block_measures(stretches: Stretches) -> Columns:
 def redrawn(stretches: Stretches, rng: np.random.Generator) -> Stretches:
     """The same streets as another mapper might draw them: a little displaced, with one line round each sliver."""
     blocks, ends = Blocks.of(stretches), stretches.ends
-    narrow = blocks.widths < rng.uniform(15, 40, len(blocks.widths))
+    narrow = blocks.widths < rng.uniform(15, 60, len(blocks.widths))
     longest = np.zeros(len(narrow))
     np.maximum.at(longest, blocks.sides, stretches.segment_lengths[:, None])
     dropped = (narrow[blocks.sides] & (longest[blocks.sides] == stretches.segment_lengths[:, None])).any(axis=1)
@@ -187,5 +187,5 @@ def redrawn(stretches: Stretches, rng: np.random.Generator) -> Stretches:
     kept = ~through | through_streets(ends, through & ~dropped)
     fewer = stretches.only(kept) if kept.any() else stretches
     points = np.concatenate([fewer.tails, fewer.heads]).round(2)
-    tails, heads = np.split(rng.normal(0, 1.5, points.shape)[first_equal(*points.T)], 2)
+    tails, heads = np.split(rng.normal(0, 0.7, points.shape)[first_equal(*points.T)], 2)
     return Stretches(fewer.ends, fewer.bearings, fewer.segments, fewer.tails + tails, fewer.heads + heads)

@@ -56,7 +56,7 @@ class Lesson:
         offsets = rng.uniform(*PAIR_METRES, shape) * np.exp(2j * np.pi * rng.random(shape))
         partners = spatial.KDTree(sites.xy).query(sites.xy[:, None] + np.stack([offsets.real, offsets.imag], 2))[1]
         testing = rng.permutation(len(sites)) < TEST_SHARE * len(sites)
-        return cls(sites, scaler, inputs, sites.links(inputs, radius), partners, testing)
+        return cls(sites, scaler, inputs, sites.links(radius), partners, testing)
 
     @cached_property
     def redrawn_inputs(self) -> np.ndarray:
