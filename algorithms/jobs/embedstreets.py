@@ -18,6 +18,9 @@ from ..streets.options import EmbedOptions
 from ..streets.summary import correlations
 from ..tables.data import Columns, Features, Figure, Result, Table, numbered, spread
 
+QUICK_STEPS = 150
+"""Enough for a model that is trained on one city and used only there."""
+
 
 def embed_streets(
     features: Features,
@@ -107,7 +110,9 @@ def _map(
             "Footprints and places are mapped differently in each city, so a model is being trained on this one. Its "
             "classes can't be compared with another city's. To keep such a model, use 'Train a street model'."
         )
-        encoder = StreetEncoder(**settings, **({"classes": options.classes} if options.classes else {}))
+        encoder = StreetEncoder(
+            steps=QUICK_STEPS, **settings, **({"classes": options.classes} if options.classes else {})
+        )
         (mapped,) = encoder.fit(dataclasses.replace(features, numbers={}), **layers).maps_
         return mapped.within(study_outline(features, study_area)) if study_area else mapped
     encoder = StreetEncoder.load(model or options.bundled).set_params(**settings)

@@ -87,8 +87,10 @@ class StreetEncoder(Estimator):
     >>> lines = [shapely.LineString([(a, b)[::way] for b in steps]) for a in steps for way in (1, -1)]
     >>> town = sg.layer(lines, "EPSG:3857")
     >>> encoder = sg.StreetEncoder(classes=2, steps=20).fit(town)
-    >>> sorted(set(encoder.labels_.tolist())), encoder.embedding_.shape
-    ([1, 2], (36, 6))
+    >>> encoder.labels_.shape, encoder.embedding_.shape
+    ((36,), (36, 6))
+    >>> sorted(set(encoder.maps_[0].junctions()["class"].tolist()))
+    [1, 2]
     """
 
     options_type = TrainOptions

@@ -52,7 +52,8 @@ class StreetMap:
     @cached_property
     def measures(self) -> Columns:
         """Readable measures of the places around the junctions that have a class. `model.titles` says what they are."""
-        return {name: v for name, v in self.embedding.measures(self.classed).items() if name in self.model.titles}
+        found = self.embedding.measures(self.classed)
+        return {name: found[name] for name in self.model.titles if name in found}
 
     @property
     def metres(self) -> np.ndarray:

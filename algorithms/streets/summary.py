@@ -60,11 +60,16 @@ def class_mixes(cities: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _lines_around(network: StreetNetwork, junction: int) -> list[np.ndarray]:
-    near = np.linalg.norm(network.positions - network.positions[junction], axis=1) < 3 * EXAMPLE_METRES
-    segments, scale = np.flatnonzero(near[network.ends].any(axis=1)), network.ground.scale()
+    distances = np.linalg.norm(network.positions - network.positions[junction], axis=1)
+    # No point of a segment is nearer than this.
+    nearest = (distances[network.ends[:, 0]] + distances[network.ends[:, 1]] - network.lengths) / 2
+    segments, scale = np.flatnonzero(nearest < EXAMPLE_METRES), network.ground.scale()
     courses = (network.course[network.bounds[segment] : network.bounds[segment + 1]] for segment in segments)
     lines = shapely.MultiLineString([(course - network.xy[junction]) * scale for course in courses])
-    inside = shapely.intersection(shapely.get_parts(lines), shapely.Point(0, 0).buffer(EXAMPLE_METRES))
+    inside, disc = shapely.get_parts(lines), shapely.Point(0, 0).buffer(EXAMPLE_METRES, quad_segs=8)
+    shapely.prepare(disc)
+    crossing = ~shapely.contains_properly(disc, inside)
+    inside[crossing] = shapely.intersection(inside[crossing], disc)
     return [shapely.get_coordinates(line) for line in shapely.get_parts(inside[~shapely.is_empty(inside)])]
 
 

@@ -30,10 +30,10 @@ def _terms(standard: np.ndarray) -> np.ndarray:
 
 
 def _weights(names: Sequence[str]) -> np.ndarray:
-    """Buildings weigh as much as streets, and places and the user's fields half as much, however many each has."""
+    """Buildings weigh twice as much as streets, and places and fields half as much, however many each has."""
     weights = np.ones(len(names))
     for members, share in (
-        ([name in BUILDING_MEASURES for name in names], 1),
+        ([name in BUILDING_MEASURES for name in names], 2),
         ([name.startswith(PLACES) for name in names], 0.5),
         ([name.startswith(FIELD) for name in names], 0.5),
     ):

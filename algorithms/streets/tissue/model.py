@@ -158,7 +158,7 @@ class TissueModel(StreetModel):
 
     def to_file(self) -> ModelFile:
         file = super().to_file()
-        facts = file.facts | {"inputs": self.scaler.names, "categories": self.categories}
+        facts = file.facts | {"inputs": self.scaler.names, "place_categories": self.categories}
         return dataclasses.replace(file, facts=facts, arrays=file.arrays | grouped("inputs", self.scaler.arrays()))
 
     @classmethod
@@ -167,5 +167,5 @@ class TissueModel(StreetModel):
         count, streets = len([describe(name) for name in names]), len(STREET_MEASURES)
         check_shapes(arrays, mean=(count,), spread=(count,), regression=(1 + streets, count), reach=(1,))
         check_shapes(arrays, references=(max(len(arrays["references"]), 1), count))
-        categories = [str(name) for name in file.facts["categories"]]
+        categories = [str(name) for name in file.facts["place_categories"]]
         return super().parts_of(file) | {"scaler": Scaler(names, **arrays), "categories": categories}

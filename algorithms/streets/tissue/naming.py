@@ -12,7 +12,7 @@ from ...learning.legend import Legend
 from ...runtime.feedback import InputError
 from ...tables.data import Columns
 from ..typology import Classes, nearest_class
-from .measures import STREET_MEASURES, describe, scaled
+from .measures import BUILDING_MEASURES, FIELD, PLACES, describe, scaled
 
 TRAITS = ("density", "block_area", "straightness", "square_blocks", "cul_de_sacs", "junctions", "dead_ends")
 SPREADS = np.array([0.45, 1.15, 0.2, 0.28, 0.27, 0.65, 0.45])
@@ -29,6 +29,8 @@ KINDS = {
 }
 """The kinds of fabric that planners tell apart, each with its colour and its typical values of the `TRAITS`."""
 SUBCLASSES = 3
+UNNAMED = ("compactness", "elongation", "joined_area")
+"""Measures of buildings that say too little to a reader to lead a name."""
 MARKED = 0.4
 """A class is named for its buildings, places or fields if they are this many standard deviations from the mean."""
 
@@ -83,12 +85,22 @@ def _class_means(values: np.ndarray, labels: np.ndarray, count: int) -> np.ndarr
     return np.where(shares > 0.5, known_means(values, labels, count), np.nan)
 
 
+def _marks(deviations: np.ndarray, names: Sequence[str]) -> list[str]:
+    """Two words or so for what marks a class's buildings, places and fields, with each of those heard in turn."""
+    groups = (
+        [name in BUILDING_MEASURES and name not in UNNAMED for name in names],
+        [name.startswith(PLACES) for name in names],
+        [name.startswith(FIELD) for name in names],
+    )
+    found = [words for members in groups if (words := _words(deviations * members, names, MARKED))]
+    return found[0][:2] if len(found) == 1 else [words[0] for words in found]
+
+
 def name_classes(measures: Columns, labels: np.ndarray, count: int) -> Legend:
-    """Each class takes the name of its nearest kind, and words for what marks its buildings, places and fields."""
+    """Each class takes the name of its nearest kind, and words for what else marks it."""
     names, means = list(measures), _class_means(_standard(measures), labels, count)
-    own = np.array([name not in STREET_MEASURES for name in names])
     kinds = nearest_kind(np.nan_to_num(known_means(scaled(measures, TRAITS), labels, count)))
-    stems = [_qualified(list(KINDS)[kind], _words(row * own, names, MARKED)[:2]) for kind, row in zip(kinds, means)]
+    stems = [_qualified(list(KINDS)[kind], _marks(row, names)) for kind, row in zip(kinds, means)]
     return Legend.named(_told_apart(stems, means, names))
 
 

@@ -13,7 +13,7 @@ from torch_geometric.nn import GraphConv, SimpleConv
 
 from ...learning.device import tensor
 
-REBUILDING, REDRAWING = 3.0, 1.5
+REBUILDING, REDRAWING = 3.0, 1.0
 """The weights of the two lesser terms of the loss."""
 
 

@@ -18,15 +18,14 @@ class Index:
     """Points sorted into rows, and by x within each, so that those within `radius` of a place are a few runs."""
 
     def __init__(self, xy: np.ndarray, radius: float) -> None:
-        self._radius, self._low = radius, xy.min(axis=0)
-        self._height, self._width = radius / ROWS_IN_RADIUS, np.ptp(xy[:, 0]) + 1
-        keys = (xy[:, 1] - self._low[1]) // self._height * self._width + (xy[:, 0] - self._low[0])
-        self.order = np.argsort(keys, kind="stable")
-        self._keys = keys[self.order]
+        self._radius, self._bottom = radius, xy[:, 1].min()
+        rows = (xy[:, 1] - self._bottom) // (radius / ROWS_IN_RADIUS)
+        self.order = np.argsort(rows * (np.ptp(xy[:, 0]) + 1) + xy[:, 0])
+        self._x, self._row_starts = xy[self.order, 0], np.append(0, np.cumsum(np.bincount(rows.astype(np.int64))))
 
     def runs(self, at: np.ndarray) -> np.ndarray:
         """For each point of `at`, the starts and stops within `order` of runs that hold all within the radius."""
-        return _runs(self._keys, at - self._low, self._radius, self._height, self._width)
+        return _runs(self._x, self._row_starts, at - [0, self._bottom], self._radius)
 
     def in_blocks(self, at: np.ndarray, work: Callable[[slice, np.ndarray], np.ndarray]) -> np.ndarray:
         """The rows that `work` gives for each block of `at` and its runs, using every core."""
@@ -35,16 +34,18 @@ class Index:
 
 
 @numba.njit(cache=True, nogil=True)
-def _runs(keys: np.ndarray, at: np.ndarray, radius: float, height: float, width: float) -> np.ndarray:
-    runs = np.zeros((len(at), 2 * ROWS_IN_RADIUS + 1, 2), np.int64)
+def _runs(xs: np.ndarray, row_starts: np.ndarray, at: np.ndarray, radius: float) -> np.ndarray:
+    runs, height = np.zeros((len(at), 2 * ROWS_IN_RADIUS + 1, 2), np.int64), radius / ROWS_IN_RADIUS
     for point in range(len(at)):
-        x, y = at[point]
-        for slot in range(runs.shape[1]):
-            row = y // height + slot - ROWS_IN_RADIUS
+        x, y = at[point, 0], at[point, 1]
+        lowest = int(np.floor(y / height)) - ROWS_IN_RADIUS
+        for row in range(max(lowest, 0), min(lowest + runs.shape[1], len(row_starts) - 1)):
             gap = max(row * height - y, y - (row + 1) * height, 0.0)
-            reach = np.sqrt(max(radius**2 - gap**2, 0.0))
-            runs[point, slot, 0] = np.searchsorted(keys, row * width + max(x - reach, -0.5))
-            runs[point, slot, 1] = np.searchsorted(keys, row * width + min(x + reach, width - 0.5))
+            reach, end = np.sqrt(max(radius**2 - gap**2, 0.0)), row_starts[row + 1]
+            start = stop = row_starts[row] + np.searchsorted(xs[row_starts[row] : end], x - reach)
+            while stop < end and xs[stop] <= x + reach:
+                stop += 1
+            runs[point, row - lowest, 0], runs[point, row - lowest, 1] = start, stop
     return runs
 
 
