@@ -166,7 +166,7 @@ def form() -> str:
     methods = {
         "k-means on seven classic measures": lambda seed: _classic_classes(known, scored, count, seed),
         "the same, fitted to the scored cities": lambda seed: _classic_classes(nearby, scored, count, seed),
-        "`Paper`, 8 classes (it learnt from nine of the other cities)": lambda _: np.concatenate(older["Paper"]),
+        "`Paper`, which learnt from nine of the other cities": lambda _: np.concatenate(older["Paper"]),
         "`Geometric`, likewise": lambda _: np.concatenate(older["Geometric"]),
         "k-means on Tissue's inputs": clustered("inputs"),
         "k-means on those inputs, averaged twice over the same links": clustered("averaged"),

@@ -9,7 +9,9 @@ from scipy import spatial
 from sklearn.metrics import adjusted_mutual_info_score
 
 from .. import algorithms as sg
+from ..algorithms.graphs.ground import Ground
 from ..algorithms.graphs.places import geometries_of
+from ..algorithms.jobs.embedstreets import QUICK_STEPS
 from ..algorithms.learning.kmeans import kmeans
 from ..algorithms.streets.maps import StreetMap
 from ..algorithms.streets.typology import nearest_class
@@ -22,7 +24,7 @@ from .measure import table, tool
 SEEDS = (1, 2, 3)
 PERIODS = (1880, 1945, 1970, 1990, 2005)
 CENTRES = {"aachen": (6.084, 50.776), "las_palmas": (-15.416, 28.104)}
-CENTRE_METRES = 450
+CENTRE_METRES, TWIN_METRES = 450, 30
 
 
 def jittered(city: Features, metres: float = 1.0) -> Features:
@@ -30,16 +32,17 @@ def jittered(city: Features, metres: float = 1.0) -> Features:
     lines, rng = geometries_of(city), np.random.default_rng(0)
     xy = shapely.get_coordinates(lines)
     distinct, copies = np.unique(xy @ [1, 1j], return_inverse=True)
-    turns, scale = rng.uniform(0, 2 * np.pi, len(distinct))[copies], sg.StreetEncoder.load("Tissue").embed(city)
-    moves = metres * np.column_stack([np.cos(turns), np.sin(turns)]) / scale.embedding.network.ground.scale()
+    turns = rng.uniform(0, 2 * np.pi, len(distinct))[copies]
+    moves = metres * np.column_stack([np.cos(turns), np.sin(turns)]) / Ground(city, lines, xy).scale()
     return sg.layer(shapely.set_coordinates(lines, xy + moves), city.crs, text=city.text, name=city.name)
 
 
-def kept(first: StreetMap, second: StreetMap) -> float:
-    """The share of the classed junctions of `first` that have the class of the nearest one in `second`."""
-    points = first.embedding.network.positions[first.classed]
-    twins = nearest_junctions(second.embedding.network, points, second.classed)
-    return float(np.mean(first.labels[first.classed] == second.labels[twins]))
+def kept(first: StreetMap, second: StreetMap, within: float = np.inf) -> float:
+    """The share of the junctions of `first` that have the class of the nearest in `second` (if `within` reach)."""
+    points, network = first.embedding.network.positions[first.classed], second.embedding.network
+    twins = nearest_junctions(network, points, second.classed)
+    matched = np.linalg.norm(network.positions[twins] - points, axis=1) <= within
+    return float(np.mean((first.labels[first.classed] == second.labels[twins])[matched]))
 
 
 def seed_agreement(city: Features, seeds: tuple[int, int] = (1, 2)) -> float:
@@ -50,13 +53,13 @@ def seed_agreement(city: Features, seeds: tuple[int, int] = (1, 2)) -> float:
 
 def steadiness() -> str:
     rows = []
-    for design in ("Tissue", "Paper", "Geometric"):
-        encoder, shares = sg.StreetEncoder.load(design), []
-        for name in ("liege", "las_palmas"):
-            mapped, twins = encoder.embed(streets(name)), (streets(f"{name}_simplified"), jittered(streets(name)))
-            shares += [f"{100 * kept(mapped, encoder.embed(twin)):.1f}" for twin in twins]
-        rows.append([f"`{design}`", *shares])
-    head = [f"{city}, {change}" for city in ("Liège", "Las Palmas") for change in ("simplified", "jittered")]
+    for name in ("liege", "las_palmas"):
+        drawings = streets(name), streets(f"{name}_simplified"), jittered(streets(name))
+        for design in ("Tissue", "Paper", "Geometric"):
+            mapped, simplified, moved = map(sg.StreetEncoder.load(design).embed, drawings)
+            shares = kept(mapped, simplified, TWIN_METRES), kept(mapped, simplified), kept(mapped, moved)
+            rows.append([f"`{name}`, {design}", *(f"{100 * share:.1f}" for share in shares)])
+    head = [f"simplified, with a twin within {TWIN_METRES} m", "simplified, all", "jittered"]
     cities = ("krems", "kampen", "mumbai", "las_palmas", "columbus", "liege")
     seeds = ["Procrustes R² of seeds 1 and 2", *(f"{seed_agreement(streets(name)):.3f}" for name in cities)]
     first = table(["% of junctions that keep their class", *head], rows)
@@ -64,7 +67,9 @@ def steadiness() -> str:
 
 
 def _with_buildings(name: str, seed: int) -> StreetMap:
-    return sg.StreetEncoder(seed=seed).fit(streets(name), buildings=read(reference(f"{name}_buildings"))).maps_[0]
+    """As `embedstreets` does it."""
+    encoder = sg.StreetEncoder(seed=seed, steps=QUICK_STEPS)
+    return encoder.fit(streets(name), buildings=read(reference(f"{name}_buildings"))).maps_[0]
 
 
 def _periods() -> str:
@@ -86,7 +91,7 @@ def _periods() -> str:
         "k-means on the untrained network": lambda seed: refitted(known[f"untrained {seed}"], seed),
         "`Tissue` as bundled, with `CLASSES=8`": lambda seed: mapped.with_new_classes(8, seed).labels,
         "`Tissue` trained on Kampen": lambda seed: sg.StreetEncoder(seed=seed).fit(streets("kampen")).maps_[0].labels,
-        "the same, with `BUILDINGS`": lambda seed: _with_buildings("kampen", seed).labels,
+        "`embedstreets` with `BUILDINGS`": lambda seed: _with_buildings("kampen", seed).labels,
     }
     rows = [
         [name, *(f"{adjusted_mutual_info_score(periods, method(seed)[junctions]):.3f}" for seed in SEEDS)]
