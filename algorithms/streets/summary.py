@@ -12,9 +12,10 @@ from ..tables.data import Columns
 from .model import Embedding
 from .network import StreetNetwork
 from .selection import tag
+from .tissue.pooling import kernel_means
 from .typology import Classes, nearest_class
 
-EXAMPLES = 4
+EXAMPLES, CANDIDATES = 4, 2000
 EXAMPLE_METRES = 350
 
 
@@ -73,10 +74,19 @@ def _lines_around(network: StreetNetwork, junction: int) -> list[np.ndarray]:
     return [shapely.get_coordinates(line) for line in shapely.get_parts(inside[~shapely.is_empty(inside)])]
 
 
-def _examples(embedding: Embedding, members: np.ndarray, centre: np.ndarray, names: list[str]) -> list[Example]:
-    """The junctions nearest the class's centre that lie apart from each other."""
-    network, distances = embedding.network, np.linalg.norm(embedding.junctions.pooled[members] - centre, axis=1)
-    ranked = members[np.argsort(distances, kind="stable")]
+def _examples(
+    embedding: Embedding, xy: np.ndarray, members: np.ndarray, centre: np.ndarray, names: list[str]
+) -> list[Example]:
+    """Places that lie apart, with a usual number of junctions, which are all near the class's centre."""
+    if not len(members):
+        return []
+    network, candidates = embedding.network, members[:: len(members) // CANDIDATES + 1]
+    distances = np.linalg.norm(embedding.junctions.pooled - centre, axis=1)
+    known = np.isfinite(distances)
+    at, weights = xy[candidates], np.ones(known.sum())
+    means, counts = kernel_means(xy[known], distances[known, None], weights, at, EXAMPLE_METRES)
+    oddness = means[:, 0] / max(np.median(means), 1e-9) + np.abs(np.log(counts / np.median(counts)))
+    ranked = candidates[np.argsort(oddness, kind="stable")]
     examples: list[Example] = []
     while len(ranked) and len(examples) < EXAMPLES:
         junction, traces = int(ranked[0]), network.traces
@@ -104,12 +114,13 @@ def summarise(embedding: Embedding, classes: Classes, measures: Columns) -> Summ
         sublabels = classes.sublabels(sample.pooled[classed], labels)
         subclass_shares = np.bincount(sublabels, minlength=len(classes.parents)) / np.maximum(sizes, 1)[classes.parents]
     members = [np.flatnonzero(labels == label) for label in range(count)]
+    xy = embedding.network.plane.of(embedding.network.xy)
     return Summary(
         segments=nearest_class(np.where(np.isnan(ends), ends[:, ::-1], ends).mean(axis=1), classes.centres),
         metres=metres_of_classes(embedding.network, all_labels, count),
         junctions=sizes,
         medians={name: [_median(values[rows]) for rows in members] for name, values in measures.items()},
-        examples=[_examples(embedding, classed[rows], centre, names) for rows, centre in zip(members, classes.centres)],
+        examples=[_examples(embedding, xy, classed[rows], c, names) for rows, c in zip(members, classes.centres)],
         subclass_shares=subclass_shares,
         flagged={name: float(np.mean(values[classed] > 0.5)) for name, values in sample.flags.items()},
     )
