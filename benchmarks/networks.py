@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 import dataclasses
-from functools import partial
 
 import numpy as np
-import torch
 from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score
 
 from .. import algorithms as sg
 from ..algorithms.geodemographics.embedding import Embedded
-from ..algorithms.geodemographics.methods import likeness
 from ..algorithms.geodemographics.scores import Scorer
 from ..algorithms.graphs.study import Study
 from ..algorithms.learning.kmeans import kmeans, squared_distances
-from ..algorithms.learning.weights import restore, weights_of
 from .layers import rates
 from .measure import table
 
@@ -66,17 +62,6 @@ class Comparison:
             else np.nan
         )
 
-    def with_plain_distance(self) -> dict[str, float]:
-        """Likeness, with its learnt projection replaced by plain distance between the codes."""
-        options, embedded = sg.ClassifyOptions().fitting, self.embed(**UNTRAINED)
-        scaled, graph = embedded.scaled, self.scorer.graph
-        design = partial(likeness.Likeness, scaled.shape[1], options.nagae)
-        network = restore(design, embedded.fitted.state, torch.device("cpu"))
-        torch.nn.init.eye_(network.attend.key.weight)
-        values = network.standardise(torch.tensor(scaled))
-        likeness.calibrate_keys(network, values, likeness.attended(graph), likeness.MEDIAN_GAP, shrinkage=0)
-        return self.score_space(likeness.apply(weights_of(network), scaled, graph, options).space)
-
 
 def attention() -> str:
     rows = []
@@ -84,11 +69,11 @@ def attention() -> str:
         layer = Comparison(name)
         trained = layer.score()
         refined = sg.AreaClassifier(classes=layer.classes, method="k-means", cohesion=trained["same_links"])
-        runs = [trained, layer.score(**UNTRAINED), layer.with_plain_distance(), layer.score(design="d1")]
+        runs = [trained, layer.score(**UNTRAINED), layer.score(design="d1")]
         runs.append(refined.fit(rates(name)).scores_)
         cells = [f"{layer.excess(run):.2f} at {run['clustered']:.1f}%" for run in runs]
         rows.append([f"`{name}`", *(cell.replace("nan", "none") for cell in cells)])
-    return table(["layer", "**Likeness**", "untrained", "plain distance", "d1, Short", "refined k-means"], rows)
+    return table(["layer", "**Likeness**", "untrained", "d1, Short", "refined k-means"], rows)
 
 
 def _table_of(field: str, position: int) -> str:

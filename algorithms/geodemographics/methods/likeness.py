@@ -55,6 +55,7 @@ class LikenessConv(MessagePassing):
     def __init__(self, code_size: int) -> None:
         super().__init__(aggr="sum")
         self.key = nn.Linear(code_size, code_size, bias=False)
+        nn.init.eye_(self.key.weight)  # untrained, it compares by plain distance
 
     def forward(
         self, own: Tensor, sent: Tensor, codes: tuple[Tensor, Tensor], edge_index: Tensor, weights: Tensor
@@ -117,7 +118,7 @@ class Likeness(nn.Module):
         return errors[0] / errors[1]
 
 
-def attended(graph: Graph) -> Graph:
+def _attended(graph: Graph) -> Graph:
     """The graph that attention works on. Only a link's share of its area's weight counts, so units don't matter."""
     graph = Graph.from_scipy(graph.thinned(AMPLE_NEIGHBOURS).to_scipy())  # with no link of weight 0
     total = np.minimum(graph.degrees, USUAL_NEIGHBOURS)
@@ -127,7 +128,7 @@ def attended(graph: Graph) -> Graph:
 def _batches(values: Tensor, graph: Graph, size: int) -> Iterator[list[Tensor]]:
     """Endless arguments for `Likeness.loss`.
 
-    They are the same for every seed, which sets only the first weights, so seeds end close together.
+    They are the same for every seed: where k-means has two nearly equal answers, the least change would flip it.
     """
     rng, linked = np.random.default_rng(0), np.flatnonzero(graph.degrees)
     while True:
@@ -141,7 +142,7 @@ def _batches(values: Tensor, graph: Graph, size: int) -> Iterator[list[Tensor]]:
 
 
 @torch.no_grad()
-def calibrate_keys(network: Likeness, values: Tensor, graph: Graph, gap: float, shrinkage: float) -> None:
+def _calibrate_keys(network: Likeness, values: Tensor, graph: Graph, gap: float, shrinkage: float) -> None:
     """Shrink the projection towards plain distance, and scale it so that the median link's squared distance is `gap`.
 
     Links count by their weight. Identical neighbours say nothing of the scale, and are left out.
@@ -179,7 +180,7 @@ def _fit_embedder(network: Likeness, values: Tensor, graph: Graph) -> None:
 
 
 def fit(scaled: np.ndarray, graph: Graph, classes: int, options: MethodOptions) -> Fitted:
-    graph, size = attended(graph), options.nagae.batch_size or BATCH_SIZE
+    graph, size = _attended(graph), options.nagae.batch_size or BATCH_SIZE
     schedule = Schedule.of(options.steps or STEPS, 30, options.learning_rate or RATE, decay=0)
     batch_values = size * scaled.shape[1] * (1 + len(graph.targets) / len(graph))
     require_memory(32 * batch_values, "Batches of this size", "Lower BATCH_SIZE.")
@@ -192,20 +193,20 @@ def fit(scaled: np.ndarray, graph: Graph, classes: int, options: MethodOptions) 
         network.encoder.weight.copy_(tensor(principal_axes(scaled, network.encoder.out_features).T, device))
         curve = np.empty(0)
         if len(graph.targets):
-            calibrate_keys(network, values, graph, gap=1, shrinkage=0)  # training starts from gentle attention
+            _calibrate_keys(network, values, graph, gap=1, shrinkage=0)  # training starts from gentle attention
             batches = _batches(values, graph, size)
             check = next(batches)
             losses = (network.loss(*batch) for batch in batches)
             curve = train(network, losses, schedule, monitor=lambda: network.loss(*check))
-            calibrate_keys(network, values, graph, MEDIAN_GAP, SHRINKAGE)
+            _calibrate_keys(network, values, graph, MEDIAN_GAP, SHRINKAGE)
         _fit_embedder(network, values, graph)
         return Fitted(weights_of(network), curve, schedule.total if len(curve) else 0)
 
-    return run_on(options.learning.device, schedule.total * batch_values * CODE_SIZE, learn, seed=options.learning.seed)
+    return run_on(options.learning.device, schedule.total * batch_values * CODE_SIZE, learn)
 
 
 def apply(state: State, scaled: np.ndarray, graph: Graph, options: MethodOptions) -> View:
-    graph = attended(graph)
+    graph = _attended(graph)
 
     def embed(device: torch.device) -> View:
         network = restore(lambda: Likeness(scaled.shape[1], options.nagae), state, device)
