@@ -59,6 +59,15 @@ def resolve(system, python, resolution="highest", extra=()):
     return succeed([*command, *files], env=variables, input="\n".join(extra)).split()
 
 
+def wheels(system, python, extra=()):
+    """The folder that a user would carry to a "Windows" or "Linux" machine with no internet."""
+    pins = resolve(system, python, extra=extra)
+    linux = [f"manylinux_2_{minor}_x86_64" for minor in range(5, 29)] + ["manylinux2014_x86_64"]
+    platforms = [f"--platform={name}" for name in (["win_amd64"] if system == "Windows" else linux)]
+    wanted = ["--no-cache-dir", "--no-deps", "--only-binary=:all:", f"--python-version={python}", *platforms, *pins]
+    return kept(f"wheels-{system}-{python}", pins, lambda folder: succeed([*PIP, "download", "-d", folder, *wanted]))
+
+
 def conda_python(version, name, platform=None):
     recipe = HOME / f"{name}-recipe.yml"
     recipe.write_text(f"channels: [conda-forge, nodefaults]\ndependencies: [python={version}]\n")

@@ -106,7 +106,7 @@ def test_a_cancelled_or_failed_build_leaves_no_engine(bare, wheels, tmp_path):
         LINE_BY_LINE + command("setup", PROCESS, WHEELS=wheels), env=variables, stdout=subprocess.PIPE, text=True
     ) as qgis:
         assert "GB on disk" in next(line for line in qgis.stdout if "Building" in line)
-        assert any("Installing" in line for line in qgis.stdout)
+        assert any("Processing" in line and "torch" in line for line in qgis.stdout)
         installers = qgis.children(recursive=True)
         qgis.send_signal(signal.SIGINT)
         assert qgis.wait(60) != 0
