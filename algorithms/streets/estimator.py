@@ -15,6 +15,7 @@ from ..runtime.feedback import InputError
 from ..tables.arrays import as_features
 from ..tables.data import Columns, Features
 from ..tables.fieldlists import require
+from ..tables.variables import require_values
 from .designs import FIT, design_name, load_model
 from .extent import study_outline
 from .maps import StreetMap
@@ -29,18 +30,17 @@ def _listed(data: Any) -> list[Any]:
 
 def _with_field(data: Any, field: str | None, *, numeric: bool) -> Features:
     """A layer of buildings or places, with only its height or category. An `sg.layer` needn't name its one field."""
-    if isinstance(data, Features) and field is None:
-        if len(data.numbers if numeric else data.text) > 1:
-            raise InputError(f"Layer '{data.name}' has several fields. Name the {'height' if numeric else 'category'}.")
-        return data
     features = as_features(data, [field] if field and numeric else [])
-    if field is None:
-        return dataclasses.replace(features, text={})
-    if numeric:
-        return dataclasses.replace(features, numbers={field: features.matrix([field])[:, 0]})
-    return dataclasses.replace(
-        features, text={field: features.text[require(field, list(features.text), features.name)]}
-    )
+    if not len(features):
+        raise InputError(f"Layer '{features.name}' is empty. Choose another, or leave it out.")
+    available = list(features.numbers if numeric else features.text)
+    names = [require(field, available, features.name)] if field else available * isinstance(data, Features)
+    if len(names) > 1:
+        raise InputError(f"Layer '{features.name}' has several fields. Name the {'height' if numeric else 'category'}.")
+    if not numeric:
+        return dataclasses.replace(features, text={name: features.text[name] for name in names})
+    require_values(features.matrix(names), names, features.name)
+    return dataclasses.replace(features, numbers={name: features.numbers[name] for name in names})
 
 
 def _labels(columns: Columns) -> np.ndarray:
@@ -151,7 +151,10 @@ class StreetEncoder(Estimator):
         footprints = [_with_field(each, height, numeric=True) for each in _listed(buildings)]
         points = [_with_field(each, category, numeric=False) for each in _listed(places)]
         cities = list(map(City, layers, beside_each(layers, footprints), beside_each(layers, points)))
-        self.training_ = FIT[options.design](cities[: len(taught)], cities[len(taught) :], counts, options)
+        learnt, unseen = cities[: len(taught)], cities[len(taught) :]
+        if (footprints and not any(c.buildings for c in learnt)) or (points and not any(c.places for c in learnt)):
+            raise InputError("The buildings or places lie only over held-out cities, which aren't learnt from.")
+        self.training_ = FIT[options.design](learnt, unseen, counts, options)
         self.model_, self.scores_ = self.training_.model, dataclasses.asdict(self.training_.scores)
         self.maps_ = [StreetMap(self.model_, trial.embedding) for trial in self.training_.trials]
         return self

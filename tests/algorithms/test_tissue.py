@@ -170,6 +170,9 @@ def test_no_setting_is_ignored():
         sg.StreetEncoder(gine_layers=3).fit(town(grid(100)))
     with pytest.raises(sg.InputError, match="read streets alone"):
         sg.StreetEncoder(design="Paper").fit(town(grid(100)), buildings=footprints())
+    for buildings, message in ((sg.layer([], CRS), "is empty"), (footprints(storeys=np.nan), "storeys")):
+        with pytest.raises(sg.InputError, match=message):
+            sg.embed_streets(town(grid(100)), buildings=buildings)
     model = sg.StreetEncoder(design="Geometric", steps=20, classes=2).fit(town(web(100))).model_
     assert (model.design.encoder.dimensions, model.design.encoder.angles) == (8, True)
 
