@@ -63,7 +63,7 @@ class Samples:
 def draw_districts(samples: Samples, streets: np.ndarray, least_area: float) -> tuple[np.ndarray, np.ndarray]:
     """Polygons that don't overlap, each of at least `least_area` square metres, and the label of each."""
     blocks, block_labels = _classed_blocks(streets, samples)
-    built_up = shapely.coverage_union_all(blocks) if len(blocks) else shapely.Polygon()
+    built_up = _joined(blocks) if len(blocks) else shapely.Polygon()
     samples = samples.thinned()
     land, land_labels = _open_land(_extent(built_up, samples.xy, least_area), built_up, samples)
     blocks, block_labels = _dissolve(blocks, block_labels)
@@ -89,10 +89,15 @@ def _faces(lines: np.ndarray) -> np.ndarray:
     return shapely.get_parts(shapely.polygonize(shapely.get_parts(noded)))
 
 
+def _joined(polygons: np.ndarray) -> shapely.Geometry:
+    """The union of polygons whose borders match exactly. GEOS 3.13 can return a ring that touches itself."""
+    return shapely.make_valid(shapely.coverage_union_all(polygons))
+
+
 def _dissolve(polygons: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Join the polygons that have one label and a common border. Their borders must match exactly."""
     present = np.unique(labels)
-    unions = np.array([shapely.coverage_union_all(polygons[labels == label]) for label in present], object)
+    unions = np.array([_joined(polygons[labels == label]) for label in present], object)
     parts, owners = _polygons_in(unions)
     return parts, present[owners]
 
@@ -118,7 +123,7 @@ def _extent(built_up: shapely.Geometry, xy: np.ndarray, least_area: float) -> sh
         longest = np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2).max(axis=1)
         triangles = shapely.polygons(corners[longest <= WIDEST_GAP_METRES])
         if len(triangles := triangles[shapely.area(triangles) > 1e-6]):
-            surrounded = shapely.make_valid(shapely.coverage_union_all(triangles))
+            surrounded = _joined(triangles)
     extent = shapely.union(surrounded, built_up)
     for metres in (MARGIN_METRES, -NARROWEST_METRES / 2, NARROWEST_METRES / 2):
         extent = shapely.buffer(extent, metres, join_style="mitre", mitre_limit=1.5)
