@@ -21,7 +21,8 @@ class MethodOptions(Options):
         "Method",
         "NAGAE is a graph neural network that learns which neighbours are alike. k-means is the classic method, and "
         "ignores the map. Averaging is k-means on values that are first averaged with the neighbours'. The others are "
-        "the spatial methods that De Sabbata and Liu (2023) compared NAGAE with.",
+        "the spatial methods that De Sabbata and Liu (2023) compared NAGAE with. Their networks train here on the "
+        "whole graph, and for less time than in the paper.",
         choices=tuple(METHODS),
         main=True,
     )
