@@ -10,10 +10,10 @@ from ..graphs.graph import Graph
 from ..learning.agreement import cross_table
 from ..tables.data import Columns, Figure
 from .calibration import ERROR_QUANTILES, Calibration, Calibrations, Prediction, blend_weights
-from .ensemble import methods_of
+from .ensemble import Ensemble, methods_of
 from .familiarity import Familiarity
 from .folds import matching_weights
-from .known import Known
+from .known import Inputs, Known
 from .model import PredictionModel
 from .options import KNOWN_VALUE_METHODS, PredictOptions
 from .scores import balanced_accuracy, errors, morans_i, reliability, score
@@ -77,16 +77,41 @@ def _held_out_predictions(model: PredictionModel, pair: list[HeldOut], quantitie
     return [way.apply(held.outputs, quantities, novelty, model.target) for way, held in zip(ways, pair)]
 
 
+def _saved_by_averaging(
+    model: PredictionModel, pair: list[HeldOut], known: Known, wanted: Inputs, weights: np.ndarray
+) -> dict[str, float]:
+    """For each method, the share of one fit's squared error that the `wanted` features are spared.
+
+    A held-out feature is predicted by one fit, and a gap by the mean of them all. The squared error of that mean is
+    exactly the fits' own, less their variance.
+    """
+    if not (isinstance(model.predictor, Ensemble) and model.calibrations and len(wanted)) or model.target.classes:
+        return {}
+    names, both = methods_of(model.options), model.calibrations
+    blends = dict(zip(names, np.eye(len(names))))
+    blends[model.options.method] = both.near.weights + both.far_share * (both.far.weights - both.near.weights)
+    deviations = model.predictor.deviations(wanted)[..., 0]
+    missed = np.vstack([held.outputs.values[..., 0] - known.targets for held in pair])
+    return {
+        name: min(np.square(deviations @ blend).mean() / np.average((missed @ blend) ** 2 + 1e-12, 0, weights), 0.5)
+        for name, blend in blends.items()
+    }
+
+
 def assess(
     model: PredictionModel,
     pair: list[HeldOut],
     known: Known,
     observed: np.ndarray,
     quantities: np.ndarray,
+    wanted: Inputs,
     gaps: np.ndarray,
     graph: Graph,
 ) -> Assessment:
-    """Score the `pair` of validations, scattered and regional. `graph` links the known features."""
+    """Score the `pair` of validations, scattered and regional. `graph` links the known features.
+
+    `wanted` are the features to be predicted, and `gaps` is their remoteness.
+    """
     options, target = model.options, model.target
     ours = _held_out_predictions(model, pair, quantities)
     methods = {options.method: [each.values for each in ours]}
@@ -97,12 +122,12 @@ def assess(
         methods["The commonest class"] = [np.broadcast_to(observed.mean(axis=0), observed.shape)] * 2
 
     weights = matching_weights(pair[0].remoteness, pair[1].remoteness, gaps)
-    twice = np.vstack([observed, observed])
+    twice, saved = np.vstack([observed, observed]), _saved_by_averaging(model, pair, known, wanted, weights)
     rows = []
-    for scattered, regional in methods.values():
+    for name, (scattered, regional) in methods.items():
         missed = errors(scattered, observed)
         scores = (
-            score(np.vstack([scattered, regional]), twice, weights),
+            1 - (1 - score(np.vstack([scattered, regional]), twice, weights)) * (1 - saved.get(name, 0)),
             score(scattered, observed),
             score(regional, observed),
         )
@@ -115,7 +140,11 @@ def assess(
             table[column] = np.array([shares.get(name, np.nan) for name in methods])
 
     by_name = dict(zip(methods, table["score"].tolist()))
-    figures: dict[str, Figure] = {"CV_SCORE": rows[0][0], "SCATTERED_SCORE": rows[0][1], "REGION_SCORE": rows[0][2]}
+    figures: dict[str, Figure] = {
+        "CV_SCORE": float(rows[0][0]),
+        "SCATTERED_SCORE": rows[0][1],
+        "REGION_SCORE": rows[0][2],
+    }
     figures |= {"OLS_SCORE": by_name["OLS"], "SLX_SCORE": by_name.get("SLX, with the variables", by_name["SLX"])}
     predicted, confusion, reliable = ours[0].values, None, None
     if target.classes:

@@ -28,6 +28,7 @@ CORRECTIONS = ("Boosting", "Attention")
 """Each starts from kriging, and is a module of the same name with the functions `fit` and `apply`."""
 BLOCK_ROWS = 50_000
 VARIETY_NEIGHBOURS = 12
+DEVIATION_SAMPLE = 1000
 
 
 def methods_of(options: PredictOptions) -> list[str]:
@@ -140,6 +141,13 @@ class Ensemble:
             values[rows] = fit.outputs(held.inputs, rest, neighbours, self.options)
             remoteness[rows], variety[rows] = neighbours.remoteness(), _variety(neighbours, rest.targets)
         return Outputs(values, remoteness, variety)
+
+    def deviations(self, inputs: Inputs) -> np.ndarray:
+        """How far each fit's outputs lie from the mean of all, for a sample of features: 0 at a known address."""
+        sample = inputs.take(slice(None, None, len(inputs) // DEVIATION_SAMPLE + 1))
+        addresses, neighbours = self._locate(sample)
+        each = np.array([fit.outputs(sample, self.known, neighbours, self.options) for fit in self.fits])
+        return (each - each.mean(axis=0)) * (addresses < 0)[:, None, None]
 
     def hidden(self, layer: Prepared) -> np.ndarray:
         """The first fit's last hidden layer, since those of different fits can't be compared."""

@@ -184,8 +184,8 @@ def train(
         second = variables.prepare_other(other, training_graph, None, codes, options, options.variables.same_units)
     rows = np.flatnonzero(~np.isnan(values))
     known, quantities = Known.of(layer.inputs.take(rows), target.encode(values[rows])), layer.quantities[rows]
-    wanted = second.inputs.positions if second else np.delete(layer.inputs.positions, rows, axis=0)
-    gaps = known.neighbours(wanted, known.addresses_at(wanted)).remoteness()
+    wanted = second.inputs if second else layer.inputs.take(np.flatnonzero(np.isnan(values)))
+    gaps = known.neighbours(wanted.positions, known.addresses_at(wanted.positions)).remoteness()
 
     with stage(0.05, 0.95):
         validated = validate(layer, rows, known, gaps, options)
@@ -200,7 +200,7 @@ def train(
     columns, missed = model.columns(layer, validated.outputs, values), errors(fitted, observed)
     figures = study.counts() | {"FIT_SCORE": score(fitted, observed), "MORAN_I": morans_i(links, missed)[0]}
     if scattered and regional:
-        assessment = assess(model, [scattered, regional], known, observed, quantities, gaps, links)
+        assessment = assess(model, [scattered, regional], known, observed, quantities, wanted, gaps, links)
         figures, missed = figures | assessment.figures, errors(assessment.predicted, observed)
         _log_scores(assessment, target)
         if not target.classes:
