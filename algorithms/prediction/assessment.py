@@ -12,7 +12,7 @@ from ..tables.data import Columns, Figure
 from .calibration import ERROR_QUANTILES, Calibration, Calibrations, Prediction, blend_weights
 from .ensemble import Ensemble, methods_of
 from .familiarity import Familiarity
-from .folds import matching_weights
+from .folds import match_predictions, matching_weights
 from .known import Inputs, Known
 from .model import PredictionModel
 from .options import KNOWN_VALUE_METHODS, PredictOptions
@@ -44,6 +44,15 @@ def calibrate(
     span = np.array([start, max(np.median(regional.remoteness), 3 * start)])
     far_share = np.interp(np.log(gaps + 1e-9), np.log(span), [0, 1]).mean() if len(gaps) else 0.0
     return Calibrations(fit(scattered), fit(regional), span, np.array(far_share))
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """The features to be predicted: how remote each is from known values, and what was predicted for it."""
+
+    inputs: Inputs
+    remoteness: np.ndarray
+    predicted: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -104,14 +113,10 @@ def assess(
     known: Known,
     observed: np.ndarray,
     quantities: np.ndarray,
-    wanted: Inputs,
-    gaps: np.ndarray,
+    gaps: Gaps,
     graph: Graph,
 ) -> Assessment:
-    """Score the `pair` of validations, scattered and regional. `graph` links the known features.
-
-    `wanted` are the features to be predicted, and `gaps` is their remoteness.
-    """
+    """Score the `pair` of validations, scattered and regional. `graph` links the known features."""
     options, target = model.options, model.target
     ours = _held_out_predictions(model, pair, quantities)
     methods = {options.method: [each.values for each in ours]}
@@ -121,8 +126,10 @@ def assess(
     if target.classes:
         methods["The commonest class"] = [np.broadcast_to(observed.mean(axis=0), observed.shape)] * 2
 
-    weights = matching_weights(pair[0].remoteness, pair[1].remoteness, gaps)
-    twice, saved = np.vstack([observed, observed]), _saved_by_averaging(model, pair, known, wanted, weights)
+    weights = matching_weights(pair[0].remoteness, pair[1].remoteness, gaps.remoteness)
+    if not target.classes:
+        weights = match_predictions(weights, np.concatenate([each.values[:, 0] for each in ours]), gaps.predicted)
+    twice, saved = np.vstack([observed, observed]), _saved_by_averaging(model, pair, known, gaps.inputs, weights)
     rows = []
     for name, (scattered, regional) in methods.items():
         missed = errors(scattered, observed)
@@ -155,6 +162,7 @@ def assess(
         )
         figures |= {"BASELINE_SCORE": rows[-1][0], "BALANCED_ACCURACY": float(table["balanced_accuracy"][0])}
     remoteness = [
-        float(np.median(each)) if len(each) else np.nan for each in (gaps, pair[0].remoteness, pair[1].remoteness)
+        float(np.median(each)) if len(each) else np.nan
+        for each in (gaps.remoteness, pair[0].remoteness, pair[1].remoteness)
     ]
     return Assessment(table, figures, predicted, remoteness, confusion, reliable)

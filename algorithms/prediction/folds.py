@@ -10,6 +10,7 @@ from .known import Known
 REGION_COUNTS = (15, 9, 6, 3)
 MOST_REGION_FOLDS = 3
 FEATURES_PER_BAND = 150
+GAPS_PER_BAND = 15
 MOST_BANDS = 6
 
 
@@ -57,9 +58,8 @@ def region_folds(known: Known, plane: np.ndarray, gaps: np.ndarray, folds: int) 
     return found, remoteness
 
 
-def _match(weights: np.ndarray, held: np.ndarray, wanted: np.ndarray, bands: int) -> np.ndarray:
-    """Change the weights so that each band of the `wanted` values has its due share among the `held` ones."""
-    edges = np.unique(np.quantile(wanted, np.arange(1, bands) / bands))
+def _match(weights: np.ndarray, held: np.ndarray, wanted: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Change the weights so that each band between `edges` has the share of the `held` values that it has of the `wanted`."""
     band_of = np.searchsorted(edges, held)
     due = np.bincount(np.searchsorted(edges, wanted), minlength=len(edges) + 1)
     have = np.bincount(band_of, weights, len(edges) + 1)
@@ -79,4 +79,18 @@ def matching_weights(scattered: np.ndarray, regional: np.ndarray, gaps: np.ndarr
     mixes = [np.repeat([1 - share, share], len(scattered)) for share in np.linspace(0, 1, 11)]
     weights = min(mixes, key=lambda mix: stats.wasserstein_distance(held, wanted, mix))
     bands = int(np.clip(min(len(gaps), len(scattered)) // FEATURES_PER_BAND, 1, MOST_BANDS))
-    return _match(weights, held, wanted, bands)
+    return _match(weights, held, wanted, np.quantile(wanted, np.arange(1, bands) / bands))
+
+
+def match_predictions(weights: np.ndarray, held: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Change the weights so that the `held` predictions are spread like the `wanted` ones.
+
+    R² is a share of the variation among the features scored, and one district often varies far less than the map.
+    """
+    bands = min(len(wanted) // GAPS_PER_BAND, len(held) // (2 * FEATURES_PER_BAND), MOST_BANDS)
+    if bands < 2:
+        return weights
+    edges = np.quantile(wanted, np.linspace(0, 1, bands + 1))
+    edges[0] -= 1e-9  # values outside the outer edges get no weight
+    matched = _match(weights, held, wanted, edges)
+    return matched if np.count_nonzero(matched) >= FEATURES_PER_BAND else weights

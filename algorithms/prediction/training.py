@@ -18,7 +18,7 @@ from ..runtime.feedback import InputError, listed, log, stage
 from ..tables.data import Columns, Features, Figure
 from ..tables.numerals import NumberOptions
 from . import linear
-from .assessment import Assessment, assess, calibrate
+from .assessment import Assessment, Gaps, assess, calibrate
 from .familiarity import Familiarity
 from .fields import find_categories, typed
 from .known import Known
@@ -199,19 +199,23 @@ def train(
     fitted, assessment = _fitted(model, validated.outputs.take(rows), quantities), None
     columns, missed = model.columns(layer, validated.outputs, values), errors(fitted, observed)
     figures = study.counts() | {"FIT_SCORE": score(fitted, observed), "MORAN_I": morans_i(links, missed)[0]}
+    elsewhere = None if second is None else model.columns(second, model.predictor.outputs(second), None)
+    unknown = np.delete(study.places.rows, rows)
     if scattered and regional:
-        assessment = assess(model, [scattered, regional], known, observed, quantities, wanted, gaps, links)
+        filled = np.ma.compressed(elsewhere["predicted"] if elsewhere else columns["predicted"][unknown])
+        assessment = assess(
+            model, [scattered, regional], known, observed, quantities, Gaps(wanted, gaps, filled), links
+        )
         figures, missed = figures | assessment.figures, errors(assessment.predicted, observed)
         _log_scores(assessment, target)
         if not target.classes:
             columns["residual"][study.places.rows[rows]] = missed
 
-    elsewhere = None if second is None else model.columns(second, model.predictor.outputs(second), None)
     if second and elsewhere:
         elsewhere.pop("residual", None)
         figures |= second.figures | count_unfamiliar(elsewhere)
     else:
-        figures |= count_unfamiliar(columns, np.delete(study.places.rows, rows))
+        figures |= count_unfamiliar(columns, unknown)
     coefficients = _coefficients(model, known)
     return Trained(
         model, layer, rows, observed, missed, validated, assessment, coefficients, figures, columns, elsewhere
