@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import itertools
 
 import numpy as np
@@ -10,10 +9,9 @@ from sklearn.metrics import adjusted_rand_score
 
 from .. import algorithms as sg
 from ..algorithms.geodemographics.method_options import METHODS
-from .layers import rates, reference, scratch
-from .measure import table, tool
+from .layers import rates
+from .measure import table
 
-TARGETS = 5
 ESTATES = {"london_2021_rates": ("ts0540007", 50), "leicestershire_2021_rates": ("pct_tenure_of_social_rented", 40)}
 """The field of social renting, and the percentage from which an area is an estate."""
 
@@ -89,20 +87,3 @@ def stability() -> str:
         agreement = min(adjusted_rand_score(a.labels_, b.labels_) for a, b in itertools.combinations(fits, 2))
         rows.append([f"`{name}`", "on" if refine else "off", *spans, f"{agreement:.2f}"])
     return table(["layer", "REFINE", "SED", "clustered %", "least adjusted Rand"], rows)
-
-
-def prediction() -> str:
-    with open(reference("london_2021_rates_fields"), encoding="utf-8-sig") as file:
-        fields = list(csv.DictReader(file))
-    rows, scores = [], []
-    # Evenly spaced through the list of fields, and so not chosen by their results.
-    for target in fields[len(fields) // (2 * TARGETS) :: len(fields) // TARGETS][:TARGETS]:
-        others = [field["field"] for field in fields if field["table"] != target["table"]]
-        outputs = {"OUTPUT": scratch() / "p.gpkg", "REPORT": scratch() / "p.html"}
-        run = tool("predict", INPUT=reference("london_2021_rates"), TARGET=target["field"], FIELDS=others, **outputs)
-        scores.append([run.output[name] for name in ("OLS_SCORE", "SLX_SCORE", "CV_SCORE")])
-        rows.append(
-            [f"{target['table']}: {target['variable']}"[:80], *(f"{score:.3f}" for score in scores[-1]), run.seconds]
-        )
-    rows.append(["**mean**", *(f"{score:.3f}" for score in np.mean(scores, axis=0)), ""])
-    return table(["target", "OLS", "SLX", "GraphSAGE", "seconds"], rows)
