@@ -59,7 +59,7 @@ def region_folds(known: Known, plane: np.ndarray, gaps: np.ndarray, folds: int) 
 
 
 def _match(weights: np.ndarray, held: np.ndarray, wanted: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """Change the weights so that each band between `edges` has the share of the `held` values that it has of the `wanted`."""
+    """Reweight the `held` values, so that each band between `edges` has the share that it has of the `wanted`."""
     band_of = np.searchsorted(edges, held)
     due = np.bincount(np.searchsorted(edges, wanted), minlength=len(edges) + 1)
     have = np.bincount(band_of, weights, len(edges) + 1)
