@@ -101,10 +101,9 @@ def _saved_by_averaging(
     blends[model.options.method] = both.near.weights + both.far_share * (both.far.weights - both.near.weights)
     deviations = model.predictor.deviations(wanted)[..., 0]
     missed = np.vstack([held.outputs.values[..., 0] - known.targets for held in pair])
-    return {
-        name: min(np.square(deviations @ blend).mean() / np.average((missed @ blend) ** 2 + 1e-12, 0, weights), 0.5)
-        for name, blend in blends.items()
-    }
+    squared = {name: np.average((missed @ blend) ** 2, weights=weights) for name, blend in blends.items()}
+    shares = {name: np.square(deviations @ blends[name]).mean() / (each + 1e-12) for name, each in squared.items()}
+    return {name: min(float(share), 0.5) for name, share in shares.items()}
 
 
 def assess(
