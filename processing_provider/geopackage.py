@@ -96,6 +96,11 @@ class Snapshot:
         )
         self.database.execute("DETACH stored")
 
+    def has_standard_geometries(self) -> bool:
+        """Whether each starts as the standard says. GDAL also reads SpatiaLite's, which QGIS's own world map has."""
+        odd = "SELECT 1 FROM originals WHERE substr(geometry, 1, 4) NOT BETWEEN x'47500000' AND x'4750001f' LIMIT 1"
+        return self.database.execute(odd).fetchone() is None
+
     def blocks(self, places: Sequence[int], numeric: Collection[int], rows: int) -> Iterator[list[Any]]:
         """So many rows at a time, each of its geometry and then the fields at `places`."""
         # SQLite lets any column hold text. In a numeric one, that is no number.

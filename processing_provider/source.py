@@ -140,9 +140,10 @@ class Source:
         blocks: dict[str, list[np.ndarray]] = {name: [] for name in numeric}
         wkb = bytearray()
         ends: list[int] = []
-        in_bulk = None if limit or (keep and self.keeps_features) else self._stored
         places = list(index.values())
-        rows = self._stored_blocks(in_bulk, places, keep) if in_bulk else self._feature_blocks(places, keep, limit)
+        rows = self._feature_blocks(places, keep, limit)
+        if self._stored and not limit and not (keep and self.keeps_features):
+            rows = self._stored_blocks(self._stored, places, keep)
         for shapes, found in monitor.watch(rows, every=1):
             ends += itertools.islice(itertools.accumulate(map(len, shapes), initial=len(wkb)), 1, None)
             wkb += b"".join(shapes)
@@ -187,6 +188,9 @@ class Source:
     def _stored_blocks(self, table: StoredTable, places: list[int], keep: bool) -> Iterator[Block]:
         try:
             snapshot = Snapshot(table, range(len(self.names)) if keep else places)
+            if not snapshot.has_standard_geometries():
+                yield from self._feature_blocks(places, keep, None)
+                return
             self.snapshot = snapshot if keep else self.snapshot
             numeric = {place for place in places if self.fields.at(place).isNumeric()}
             for block in snapshot.blocks(places, numeric, BLOCK_ROWS):
