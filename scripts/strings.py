@@ -19,7 +19,9 @@ from spatial_gnn.processing_provider.provider import TOOLS
 
 def strings() -> set[str]:
     headless.start()
-    found = {chains.title(path.stem) for path in chains.FILES}
+    found: set[str] = set()
+    for chain in map(chains.load, chains.FILES):
+        found |= {chain.displayName(), *(each.description() for each in chain.destinationParameterDefinitions())}
     for tool in (kind().create() for kind in TOOLS):
         found |= {
             tool.displayName(),
