@@ -24,6 +24,7 @@ dependencies:
   - distributed=2026.8  # optional: design searches on a cluster
   # Checks, oracles and the tests' database server.
   - pytest=9.1
+  - pytest-xdist=3.8
   - hypothesis=6.170
   - ruff=0.16
   - mypy=1.20
@@ -31,6 +32,7 @@ dependencies:
   - libpysal=4.14
   - esda=2.9
   - spreg=1.8
+  - geopandas=1.2
   - osmnx=2.1
   - python-igraph=1.0
   - pyogrio=0.12
@@ -41,3 +43,8 @@ dependencies:
       - detect-secrets==1.5.0
       - flake8-qgis==2.1.0
       - pygeoda==0.1.3
+      - momepy==1.0.0
+      # The rivals in the benchmarks of prediction.
+      - gpboost==1.8.0
+      - mgwr==2.2.1
+      - pykrige==1.7.3

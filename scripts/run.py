@@ -64,6 +64,9 @@ class Session:
 def test(arguments: list[str]) -> int:
     session = Session().with_screen()
     settings = str(ROOT / "pyproject.toml")
+    if "--slow" not in arguments:  # most tests keep only one core busy; the slow ones share what they build
+        arguments = ["--numprocesses=2", "--dist=loadfile", *arguments]
+        session.variables.setdefault("OMP_NUM_THREADS", str(max((os.cpu_count() or 2) // 2, 1)))
     checks = [
         (ROOT, ["ruff", "check", "."]),
         (ROOT, ["ruff", "format", "--check", "."]),
