@@ -30,9 +30,9 @@ def when_training(action):
 
 
 def test_the_worker_stays_warm_and_is_seeded_afresh():
-    first = classify(grid())
+    first = classify(grid(), DESIGN="d1")
     workers = worker_ids()
-    other, second = classify(grid(), SEED=2), classify(grid())
+    other, second = classify(grid(), DESIGN="d1", SEED=2), classify(grid(), DESIGN="d1")
     assert worker_ids() == workers and len(workers) == 1
     assert column(first["OUTPUT"], "emb_01") == column(second["OUTPUT"], "emb_01") != column(other["OUTPUT"], "emb_01")
     assert "loss" in first["log"]
