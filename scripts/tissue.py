@@ -8,12 +8,12 @@ from __future__ import annotations
 import dataclasses
 import logging
 
-from ..algorithms.streets.designs import BUNDLED
-from ..algorithms.streets.estimator import StreetEncoder
-from ..algorithms.streets.networkoptions import FIELDS
-from ..algorithms.streets.tissue.fitting import even_sample
-from ..algorithms.streets.tissue.naming import classes_of_kinds
-from ..benchmarks.layers import read, reference
+from spatial_gnn.algorithms.streets.designs import BUNDLED
+from spatial_gnn.algorithms.streets.estimator import StreetEncoder
+from spatial_gnn.algorithms.streets.networkoptions import FIELDS
+from spatial_gnn.algorithms.streets.tissue.fitting import even_sample
+from spatial_gnn.algorithms.streets.tissue.naming import classes_of_kinds
+from spatial_gnn.benchmarks.layers import read, reference
 
 CITIES = {
     "Africa": "beira mamelodi mopti_sevare nairobi_west port_louis_south swellendam youssoufia",
