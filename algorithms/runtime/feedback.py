@@ -27,9 +27,10 @@ class InputError(ValueError):
 
 
 def progress(done: float) -> None:
-    """Report how much of the current stage is done, from 0 to 1."""
+    """Report how much of the current stage is done, from 0 to 1. A stage with no width is silent."""
     start, width = _span.get()
-    log.debug("%.0f%% done", 100 * (start + width * done), extra={"progress": start + width * done})
+    if width:
+        log.debug("%.0f%% done", 100 * (start + width * done), extra={"progress": start + width * done})
 
 
 @contextmanager
