@@ -36,6 +36,7 @@ def _row(city: str) -> list[object]:
     frame = geopandas.read_file(reference(f"{city}_buildings"), columns=[])
     features, crs = sg.layer(frame.geometry, frame.crs), frame.estimate_utm_crs()
     footprints = frame.to_crs(crs).make_valid(method="structure", keep_collapsed=False)
+    footprints = footprints[~footprints.is_empty].reset_index(drop=True)
     streets = geopandas.GeoSeries(network.lines(), crs=network.ground.crs).to_crs(crs)
     with one_thread():
         ours = seconds(lambda: measure_buildings(network, features), 2)
