@@ -17,6 +17,7 @@ SECTIONS = {
     "shortcuts": "shortcuts",
     "lloyd": "lloyd",
     "scale": "scale",
+    "floor": "floor",
     "samples": "interfaces",
     "large": "interfaces",
     "attention": "networks",

@@ -38,6 +38,7 @@ def _runs(
         ("predict", variables | {"TARGET": target, "OUTPUT": layer, "REPORT": page}),
         ("trainstreets", {"LAYERS": [streets], "MODEL": model, "REPORT": page}),
         ("embedstreets", junctions | {"OUTPUT": layer, "REPORT": page}),
+        ("districts", {"INPUT": layer, "OUTPUT": out / "districts.gpkg"}),
         ("streetmetrics", junctions),
     ]
 

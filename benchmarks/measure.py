@@ -45,10 +45,10 @@ def process(*command: object, given: object = None) -> Run:
         return Run(seconds, peak / 1e9, json.loads(output.read()))
 
 
-def tool(name: str, **inputs: object) -> Run:
+def tool(name: str, provider: str = "spatialgnn", **inputs: object) -> Run:
     """A whole `qgis_process` run, whose output is the tool's results."""
     given = {"inputs": json.loads(json.dumps(inputs, default=str))}
-    run = process("qgis_process", "run", f"spatialgnn:{name}", "-", given=given)
+    run = process("qgis_process", "run", f"{provider}:{name}", "-", given=given)
     return Run(run.seconds, run.gigabytes, run.output["results"])
 
 
