@@ -28,7 +28,7 @@ from .page import Picture
 
 INK = "#28509e"
 TEXT = "#1d2330"
-MAP_INCHES, INSET_INCHES = 8.0, 3.6
+MAP_INCHES, INSET_INCHES, SCALE_BAR_INCHES = 8.0, 3.6, 0.35
 CROWD = 200
 """The fewest features in one part of a map that call for an inset."""
 EVEN_SCALE_METRES, ANY_SCALE_METRES = 300_000, 6_000_000
@@ -174,9 +174,12 @@ class Outline:
             axes.add_artist(patch)
 
     def _view(self, axes: Axes, corners: np.ndarray, inches: float) -> str:
-        """The part of the drawing between two corners, with its scale bar, as a picture's source."""
+        """The part of the drawing between two corners, with its scale bar below, as a picture's source."""
         figure, spans = cast(Figure, axes.figure), corners[1] - corners[0]
-        figure.set_size_inches(*(inches * spans / spans.max()))
+        width, height = inches * spans / spans.max()
+        figure.set_size_inches(width, height + SCALE_BAR_INCHES)
+        strip = SCALE_BAR_INCHES / (height + SCALE_BAR_INCHES)
+        axes.set_position((0, strip, 1, 1 - strip))
         axes.set(xlim=corners[:, 0], ylim=corners[:, 1])
         bar = None
         # Far from the centre of a wide map, an inset's scale would be wrong.
@@ -185,10 +188,11 @@ class Outline:
             metres, text = scale_bar(spans[0])
             if np.ptp(self.extent, axis=0).max() > EVEN_SCALE_METRES:
                 text += " at the map's centre"
+            thickness = spans.max() / inches / 30
             bar = AnchoredSizeBar(
-                axes.transData, metres, text, "lower left", 0.3, sep=3, size_vertical=spans.max() / inches / 30
+                axes.transData, metres, text, "lower left", 0.2, sep=3, size_vertical=thickness, frameon=False
             )
-            bar.patch.set(edgecolor="none", alpha=0.8)
+            bar.set_bbox_to_anchor(figure.bbox)
             axes.add_artist(bar)
         figure.savefig(stream := io.BytesIO(), format="png", pil_kwargs={"compress_level": 3})
         if bar:

@@ -42,6 +42,12 @@ def test_the_scale_bar_is_true_on_the_ground(crs):
     assert widest(pixels(source, (0, 0, 0))) / widest(pixels(source, (1, 0, 0))) == pytest.approx(0.2, abs=0.005)
 
 
+def test_the_scale_bar_hides_no_feature():
+    source = mapped([shapely.box(500_000, 5_000_000, 509_000, 5_009_000)], 32632).source
+    bar_rows, map_rows = (np.flatnonzero(pixels(source, colour).any(axis=1)) for colour in ((0, 0, 0), (1, 0, 0)))
+    assert bar_rows.min() > map_rows.max()
+
+
 def test_a_layer_with_no_crs_has_no_scale_bar():
     assert not pixels(mapped([shapely.box(0, 0, 900, 900)], None).source, (0, 0, 0)).any()
 
