@@ -6,13 +6,11 @@ import itertools
 
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
-from threadpoolctl import threadpool_limits
 
 from ..graphs.study import Study
 from ..learning.agreement import cross_table
 from ..learning.kmeans import class_means, distinct_rows, kmeans, principal_axes, squared_distances
-from ..runtime.feedback import log, progress, stage
-from ..runtime.threads import each_in_parallel
+from ..runtime.feedback import log, stage
 from ..tables.data import Columns
 from .baseline import Baseline
 from .embedding import Embedded
@@ -23,8 +21,6 @@ from .scores import Scorer, sed
 
 RESAMPLES = 5
 MOST_ROWS = 8000
-COUNTS_AT_ONCE = 4
-"""Refinement keeps only one core busy, so numbers of classes are tried side by side. Each copies the values."""
 WORTHWHILE_GAIN = 5
 """The fit curve has flattened once another class adds less than this percentage of the variance explained."""
 SHARP_BEND = 3
@@ -99,24 +95,18 @@ def try_counts(study: Study, scorer: Scorer, options: ChooseOptions) -> tuple[Co
     fitting, graph, counts = options.fitting, scorer.graph, np.arange(options.fewest, options.most + 1)
     with stage(0, 0.3):
         embedded = Embedded.fit(study.values, study.fields, graph, options.fewest, fitting)
-    scaled, rows, labelings = embedded.scaled, [], []
-    compact = embedded.view.space @ principal_axes(embedded.view.space, 2 * options.most)
-
-    def classify(count: int) -> tuple[np.ndarray, float]:
-        view = embedded.view
-        with stage(0, 0):  # several counts run at once, so only their ends tell the progress
-            if view.costs is not None and count > options.fewest:  # the method finds the classes itself
+    view, scaled, rows, labelings = embedded.view, embedded.scaled, [], []
+    compact = view.space @ principal_axes(view.space, 2 * options.most)
+    for turn, count in enumerate(counts.tolist()):
+        with stage(0.3 + 0.7 * turn / len(counts), 0.3 + 0.7 * (turn + 1) / len(counts)):
+            if view.costs is not None and turn:  # the method finds the classes itself
                 method = method_for(fitting)
                 view = method.apply(method.fit(scaled, graph, count, fitting).state, scaled, graph, fitting)
             labels = Partition.fit(view, Baseline(scaled, graph, count, fitting))[1]
-        return labels, stability(compact, count, fitting.learning.seed)
-
-    with stage(0.3, 1), threadpool_limits(1, "blas"):
-        for count, (labels, steady) in zip(counts, each_in_parallel(classify, counts.tolist(), COUNTS_AT_ONCE)):
-            rows.append(scorer.score(labels) | {"stability": steady, "smallest": np.bincount(labels).min()})
-            labelings.append(labels)
-            log.info(f"{count} classes: SED {rows[-1]['sed']:.2f}, stability {steady:.2f}")
-            progress(len(rows) / len(counts))
+        steady = stability(compact, count, fitting.learning.seed)
+        rows.append(scorer.score(labels) | {"stability": steady, "smallest": np.bincount(labels).min()})
+        labelings.append(labels)
+        log.info(f"{count} classes: SED {rows[-1]['sed']:.2f}, stability {steady:.2f}")
     scores = {"classes": counts} | {key: np.array([row[key] for row in rows]) for key in rows[0]}
     total = sed(scorer.z_scores, np.zeros(len(study), np.int64))
     scores |= suggest(counts, scores["sed"], total, scores["stability"])

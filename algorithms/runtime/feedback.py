@@ -27,10 +27,9 @@ class InputError(ValueError):
 
 
 def progress(done: float) -> None:
-    """Report how much of the current stage is done, from 0 to 1. A stage with no width is silent."""
+    """Report how much of the current stage is done, from 0 to 1."""
     start, width = _span.get()
-    if width:
-        log.debug("%.0f%% done", 100 * (start + width * done), extra={"progress": start + width * done})
+    log.debug("%.0f%% done", 100 * (start + width * done), extra={"progress": start + width * done})
 
 
 @contextmanager

@@ -18,11 +18,9 @@ def cores() -> int:
     return min(allowed, int(asked)) if asked.isdigit() and int(asked) else allowed
 
 
-def each_in_parallel(
-    function: Callable[[Item], Outcome], items: Iterable[Item], most_threads: int | None = None
-) -> Iterator[Outcome]:
+def each_in_parallel(function: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
     """The outcomes in order, so that the caller can work on each while the next are made."""
-    with ThreadPoolExecutor(min(cores(), most_threads or cores())) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         yield from pool.map(function, items)
 
 
