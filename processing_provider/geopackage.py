@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+import math
 import sqlite3
-from collections.abc import Collection, Iterator, Sequence
+import struct
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import numpy as np
 from qgis.core import QgsProviderRegistry, QgsVectorLayer
 
 ENVELOPE_BYTES = (0, 32, 48, 48, 64)
 """The size of the box that a geometry's header holds, by the three bits of its flags that say which kind it is."""
 LINEAR_TYPES = ("POINT", "LINESTRING", "POLYGON", "MULTIPOINT", "MULTILINESTRING", "MULTIPOLYGON")
+MOST_ARGUMENTS = 100
+"""Older versions of SQLite pass no more to a function."""
+
+Block = tuple[Sequence[Any], np.ndarray, Sequence[Sequence[Any]]]
+"""Some rows' geometries; their numbers, with a row for each numeric field; and the values of each other field."""
 
 
 def quoted(name: str) -> str:
@@ -30,6 +38,14 @@ def wkb_of(blob: bytes | None) -> bytes:
 def blob_of(wkb: bytes | None, srs_id: int) -> bytes | None:
     """The reverse of `wkb_of`."""
     return b"GP\0\1" + srs_id.to_bytes(4, "little", signed=True) + wkb if wkb else None
+
+
+def _packed(*values: object) -> bytes:
+    """A row's numbers as 8-byte floats. SQLite lets any column hold text, which in a numeric one is no number."""
+    try:
+        return struct.pack(f"{len(values)}d", *values)
+    except struct.error:
+        return _packed(*[value if isinstance(value, (int, float)) else math.nan for value in values])
 
 
 def read_only(path: Path) -> str:
@@ -101,13 +117,18 @@ class Snapshot:
         odd = "SELECT 1 FROM originals WHERE substr(geometry, 1, 4) NOT BETWEEN x'47500000' AND x'4750001f' LIMIT 1"
         return self.database.execute(odd).fetchone() is None
 
-    def blocks(self, places: Sequence[int], numeric: Collection[int], rows: int) -> Iterator[list[Any]]:
-        """So many rows at a time, each of its geometry and then the fields at `places`."""
-        # SQLite lets any column hold text. In a numeric one, that is no number.
-        columns = "".join(f", CASE WHEN c{p} < '' THEN c{p} END" if p in numeric else f", c{p}" for p in places)
-        cursor = self.database.execute(f"SELECT geometry{columns} FROM originals")  # nosec B608
+    def blocks(self, numeric: Sequence[int], others: Sequence[int], rows: int) -> Iterator[Block]:
+        """So many rows at a time, with the fields at those places."""
+        # Python gets a function's arguments from SQLite three times as quickly as it gets a result's columns.
+        self.database.create_function("packed", -1, _packed)
+        groups = [numeric[start : start + MOST_ARGUMENTS] for start in range(0, len(numeric), MOST_ARGUMENTS)]
+        packs = [f"packed({', '.join(f'c{place}' for place in group)})" for group in groups]
+        wanted = ", ".join(["geometry", *packs, *(f"c{place}" for place in others)])
+        cursor = self.database.execute(f"SELECT {wanted} FROM originals")  # nosec B608
         while block := cursor.fetchmany(rows):
-            yield block
+            blobs, *columns = zip(*block)
+            numbers = [np.frombuffer(b"".join(pack)).reshape(len(block), -1).T for pack in columns[: len(packs)]]
+            yield blobs, np.vstack([np.empty((0, len(block))), *numbers]), columns[len(packs) :]
 
     def column(self, place: int) -> list[Any]:
         return [value for (value,) in self.database.execute(f"SELECT c{place} FROM originals")]  # nosec B608

@@ -24,7 +24,7 @@ from ..algorithms.runtime.feedback import InputError
 from ..algorithms.tables import fieldlists
 from ..algorithms.tables.data import Features, Shapes
 from ..algorithms.tables.numerals import NumberOptions, apply_codes, parse_numbers, screen_numbers
-from .geopackage import Snapshot, StoredTable, wkb_of
+from .geopackage import Block, Snapshot, StoredTable, wkb_of
 from .monitor import Monitor
 from .passwords import scrub
 from .values import floats, is_null
@@ -33,9 +33,6 @@ BLOCK_ROWS = 500
 LAST_PLAIN_TYPE = int(Qgis.WkbType.MultiPolygon)
 PLAIN_STARTS = {bytes([1, kind, 0, 0, 0]) for kind in range(1, LAST_PLAIN_TYPE + 1)}
 """How the WKB of a straight geometry in two dimensions starts."""
-
-Block = tuple[list[bytes], Sequence[Sequence[Any]]]
-"""Some rows' geometries, and the values of each field that was asked for."""
 
 
 def text_of(value: Any) -> str:
@@ -135,31 +132,31 @@ class Source:
         job itself deals with codes for no data. With a `limit`, only so many of the first rows are read.
         """
         index = {name: self.names.index(name) for name in (*numbers, *(text or {}).values())}
-        numeric = [name for name in numbers if self.is_numeric(name)]
+        numeric = [name for name in dict.fromkeys(numbers) if self.is_numeric(name)]
         worded: dict[str, list[str]] = {name: [] for name in {*numbers} - {*numeric} | {*(text or {}).values()}}
-        blocks: dict[str, list[np.ndarray]] = {name: [] for name in numeric}
+        blocks = []
         wkb = bytearray()
         ends: list[int] = []
-        places = list(index.values())
-        rows = self._feature_blocks(places, keep, limit)
+        places = [index[name] for name in numeric], [index[name] for name in worded]
+        rows = self._feature_blocks(*places, keep, limit)
         if self._stored and not limit and not (keep and self.keeps_features):
-            rows = self._stored_blocks(self._stored, places, keep)
-        for shapes, found in monitor.watch(rows, every=1):
+            rows = self._stored_blocks(self._stored, *places, keep)
+        for shapes, block, others in monitor.watch(rows, every=1):
             ends += itertools.islice(itertools.accumulate(map(len, shapes), initial=len(wkb)), 1, None)
             wkb += b"".join(shapes)
-            columns = dict(zip(index, found))
-            for name in numeric:
-                blocks[name].append(floats(columns[name]))
-            for name in worded:
-                worded[name] += map(text_of, columns[name])
+            blocks.append(block)
+            for name, column in zip(worded, others):
+                worded[name] += map(text_of, column)
         if not ends:
             raise InputError(f"Layer '{self.name}' has no features. Check its filter and its selection.")
         if self._counted and not limit and len(ends) < (expected := self._source.featureCount()):
             monitor.warn(f"Only {len(ends):,} of the {expected:,} features of '{self.name}' could be read.")
 
+        stored = dict(zip(numeric, np.concatenate(blocks, axis=1, out=np.empty((len(numeric), len(ends))))))
+        blocks.clear()
         values = {
-            name: apply_codes(np.concatenate(blocks.pop(name)), codes or NumberOptions())
-            if name in blocks
+            name: apply_codes(stored[name], codes or NumberOptions())
+            if name in stored
             else parse_numbers(worded[name], codes or NumberOptions(), name, self.name)
             for name in numbers
         }
@@ -174,8 +171,8 @@ class Source:
             {name: alias for name, place in index.items() if (alias := self.fields.at(place).alias())},
         )
 
-    def _feature_blocks(self, places: list[int], keep: bool, limit: int | None) -> Iterator[Block]:
-        request = QgsFeatureRequest().setLimit(limit or -1)
+    def _feature_blocks(self, numeric: list[int], others: list[int], keep: bool, limit: int | None) -> Iterator[Block]:
+        request, places = QgsFeatureRequest().setLimit(limit or -1), sorted({*numeric, *others})
         if not keep:
             request.setSubsetOfAttributes(places)
         # Real census files have invalid polygons, which by default end the iteration.
@@ -183,19 +180,18 @@ class Source:
         while block := list(itertools.islice(features, BLOCK_ROWS)):
             self.kept += block if keep else []
             columns = list(zip(*map(QgsFeature.attributes, block))) if places else []
-            yield [_flat_wkb(feature.geometry()) for feature in block], [columns[place] for place in places]
+            numbers = np.array([floats(columns[place]) for place in numeric]).reshape(-1, len(block))
+            yield [_flat_wkb(feature.geometry()) for feature in block], numbers, [columns[place] for place in others]
 
-    def _stored_blocks(self, table: StoredTable, places: list[int], keep: bool) -> Iterator[Block]:
+    def _stored_blocks(self, table: StoredTable, numeric: list[int], others: list[int], keep: bool) -> Iterator[Block]:
         try:
-            snapshot = Snapshot(table, range(len(self.names)) if keep else places)
+            snapshot = Snapshot(table, range(len(self.names)) if keep else sorted({*numeric, *others}))
             if not snapshot.has_standard_geometries():
-                yield from self._feature_blocks(places, keep, None)
+                yield from self._feature_blocks(numeric, others, keep, None)
                 return
             self.snapshot = snapshot if keep else self.snapshot
-            numeric = {place for place in places if self.fields.at(place).isNumeric()}
-            for block in snapshot.blocks(places, numeric, BLOCK_ROWS):
-                blobs, *columns = zip(*block)
-                yield [_flat_stored_wkb(blob) for blob in blobs], columns
+            for blobs, numbers, columns in snapshot.blocks(numeric, others, BLOCK_ROWS):
+                yield [_flat_stored_wkb(blob) for blob in blobs], numbers, columns
         except sqlite3.Error as error:
             raise InputError(f"Layer '{self.name}' can't be read: {error}. Check its file.") from error
 

@@ -118,7 +118,8 @@ def write_layer(path: Path, name: str, rows: Rows, monitor: Monitor, place: str)
     options.fileEncoding, options.layerName = "UTF-8", name
     in_bulk = can_fill(suffix, rows)
     options.layerOptions = _layer_options(rows, suffix, place) + ["SPATIAL_INDEX=NO"] * in_bulk
-    if path.exists():
+    is_new_file = not path.exists()
+    if not is_new_file:
         options.actionOnExistingFile = QgsVectorFileWriter.ActionOnExistingFile.CreateOrOverwriteLayer
     context = QgsCoordinateTransformContext()
     target = path.with_suffix(".shp") if suffix == ".dbf" else path  # with no geometry, only the table is made
@@ -131,7 +132,7 @@ def write_layer(path: Path, name: str, rows: Rows, monitor: Monitor, place: str)
     finally:
         sip.delete(writer)  # closes the file now, even while a traceback still refers to the writer
     if in_bulk:
-        fill_table(path, name, rows, monitor, place)
+        fill_table(path, name, rows, monitor, place, is_new_file=is_new_file)
     uri = f"{path}|layername={name}" if suffix in CONTAINERS else str(path)
     if suffix == ".shp" and rows.wkb_type == Qgis.WkbType.NoGeometry:
         uri = str(path.with_suffix(".dbf"))

@@ -17,7 +17,7 @@ from ..values import is_null
 from .naming import LONGEST, NamingOptions, choose_names
 from .widths import fit_width
 
-BLOCK_ROWS = 1000
+BLOCK_ROWS = 200
 GEOMETRIES = {
     "": Qgis.WkbType.NoGeometry,
     "Point": Qgis.WkbType.Point,
@@ -35,17 +35,19 @@ def _field(name: str, values: np.ndarray, alias: str) -> QgsField:
     return field
 
 
-def _values(column: np.ndarray, guarded: bool = False) -> list[Any]:
-    """Python values, with None for NULL. If `guarded`, no text among them starts like a formula."""
+def _blocks_of(column: np.ndarray, guarded: bool) -> Iterator[list[Any]]:
+    """Python values, a block at a time, with None for NULL. If `guarded`, no text among them starts like a formula."""
     data, absent = np.ma.getdata(column), np.ma.getmaskarray(column)
     if data.dtype.kind in "fU":
         absent = absent | (~np.isfinite(data) if data.dtype.kind == "f" else data == "")
-    values: list[Any] = (data.astype(np.int32) if data.dtype.kind == "b" else data).tolist()
-    if guarded and data.dtype.kind == "U":
-        values = list(map(guard, values))
-    for row in np.flatnonzero(absent).tolist():
-        values[row] = None
-    return values
+    data = data.astype(np.int32) if data.dtype.kind == "b" else data
+    for start in range(0, len(data), BLOCK_ROWS):
+        values = data[start : start + BLOCK_ROWS].tolist()
+        if guarded and data.dtype.kind == "U":
+            values = list(map(guard, values))
+        for row in absent[start : start + BLOCK_ROWS].nonzero()[0].tolist():
+            values[row] = None
+        yield values
 
 
 class Rows:
@@ -110,7 +112,7 @@ class Rows:
         """The bytes in the longest text value, and its field."""
         added = {self.names.added[column]: values for column, values in self.table.columns.items()}
         texts = [field.name() for field in self.fields if field.type() == QMetaType.Type.QString]
-        columns = {name: _values(added[name]) if name in added else self.original(name) for name in texts}
+        columns = {name: added[name].tolist() if name in added else self.original(name) for name in texts}
         sizes = ((len(str(v).encode()), name) for name, values in columns.items() for v in values if not is_null(v))
         return max(sizes, default=(0, ""))
 
@@ -119,9 +121,9 @@ class Rows:
 
     def new_values(self) -> Iterator[tuple[range, list[list[Any]]]]:
         """A block at a time: the rows' numbers, and their values in each of the job's columns."""
+        columns = [_blocks_of(values, self._guarded) for values in self.table.columns.values()]
         for start in range(0, self.count, BLOCK_ROWS):
-            columns = (values[start : start + BLOCK_ROWS] for values in self.table.columns.values())
-            yield range(start, min(start + BLOCK_ROWS, self.count)), [_values(each, self._guarded) for each in columns]
+            yield range(start, min(start + BLOCK_ROWS, self.count)), [next(column) for column in columns]
 
     def blocks(self) -> Iterator[list[QgsFeature]]:
         shapes = self.table.shapes.unpack() if self.table.shapes else []

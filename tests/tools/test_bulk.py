@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from osgeo import gdal, ogr, osr
 from qgis.core import QgsProcessingFeatureSourceDefinition, QgsProject, QgsRectangle
-from toolkit import X, Y, box, column, grid, opened, run, save
+from toolkit import X, Y, box, column, grid, layer, opened, run, save
 
 FIELDS = {
     'a "b" ?': (ogr.OFTReal, ogr.OFSTNone, [0.1, None, 1e-300]),
@@ -83,3 +83,23 @@ def test_what_a_layer_shows_comes_before_what_its_file_holds(tmp_path):
     source.commitChanges()
     assert lagged(source)[0] == 21.5
     QgsProject.instance().removeMapLayer(source)
+
+
+def test_many_numeric_fields_are_read_in_their_places_and_text_among_them_is_no_number(tmp_path):
+    values = {f"v{place}": [place + 0.5, None if place % 7 else 2.0, -place - 0.25] for place in range(230)}
+    path = save(layer([box(10 * x, 0, 10 * x + 10, 10) for x in range(3)], **values), tmp_path / "wide.gpkg")
+    with gdal.OpenEx(str(tmp_path / "wide.gpkg"), gdal.OF_UPDATE) as file:
+        file.ExecuteSQL(f"UPDATE \"{file.GetLayer(0).GetName()}\" SET v150 = '12 or so' WHERE fid = 1")
+    found = opened(run("spatiallag", INPUT=path, FIELD_PATTERN="v*", OUTPUT=tmp_path / "out.gpkg")["OUTPUT"])
+    for name, (first, second, third) in values.items():
+        assert column(found, f"lag_{name}") == [second, third if name == "v150" else (first + third) / 2, second]
+
+
+def test_a_file_written_in_bulk_goes_on_counting_its_features(tmp_path):
+    run("spatiallag", INPUT=save(grid(), tmp_path / "in.gpkg"), FIELDS="a", OUTPUT=tmp_path / "out.gpkg")
+    with gdal.OpenEx(str(tmp_path / "out.gpkg"), gdal.OF_UPDATE) as file:
+        assert file.GetLayer(0).GetFeatureCount() == 144
+        file.ExecuteSQL("INSERT INTO out (a) VALUES (1)")
+    with closing(sqlite3.connect(tmp_path / "out.gpkg")) as database:
+        assert ("trigger_insert_feature_count_out",) in database.execute("SELECT name FROM sqlite_master").fetchall()
+    assert opened(str(tmp_path / "out.gpkg")).featureCount() == 145
