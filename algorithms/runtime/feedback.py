@@ -29,7 +29,13 @@ class InputError(ValueError):
 def progress(done: float) -> None:
     """Report how much of the current stage is done, from 0 to 1."""
     start, width = _span.get()
-    log.debug("%.0f%% done", 100 * (start + width * done), extra={"progress": start + width * done})
+    if width:
+        log.debug("%.0f%% done", 100 * (start + width * done), extra={"progress": start + width * done})
+
+
+def mute_progress() -> None:
+    """Report no progress from this thread, whose work is one part among several that run at once."""
+    _span.set((0.0, 0.0))
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 
 from .limits import free_memory
 from .threads import cores
+from .uncompiled import defer_compiler
 
 IDLE_SECONDS = 120
 MOST_ON_WINDOWS = 61
@@ -22,6 +23,7 @@ _idle: dict[str, tuple[ProcessPoolExecutor, int, threading.Timer]] = {}
 
 def _start() -> None:
     os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    defer_compiler()
 
     def die_with_parent() -> None:
         if parent := multiprocessing.parent_process():

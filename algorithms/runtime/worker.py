@@ -28,9 +28,12 @@ from typing import Any, NoReturn, TextIO
 from . import transport
 from .disk import full_disk
 from .feedback import InputError, log, stage
+from .memo import keep_between_runs
 from .staging import remove_folder
+from .uncompiled import defer_compiler
 
 IDLE_SECONDS = 600
+RARE_COLLECTIONS = 500_000
 
 
 class _Channel(logging.Handler):
@@ -111,6 +114,7 @@ def serve() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: _leave(folder, 128 + number))
     inbox: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, folder, inbox), daemon=True).start()
+    defer_compiler()
     log.addHandler(channel)
     log.setLevel(logging.DEBUG)
     log.propagate = False
@@ -124,18 +128,23 @@ def serve() -> None:
 
 
 def _work(inbox: queue.SimpleQueue[dict[str, Any]], channel: _Channel) -> None:
+    # Imports make millions of lasting objects, which the collector would only scan again and again.
+    gc.set_threshold(RARE_COLLECTIONS)
+    last_job = ""
     while True:
         try:
             request = inbox.get(timeout=IDLE_SECONDS)
         except queue.Empty:
             return
         if "job" in request:
+            if request["job"] != last_job:
+                keep_between_runs()
+            last_job = request["job"]
             _run(request, channel)
-            continue
-        # Imports make millions of lasting objects, which the collector would only scan again and again.
-        gc.disable()
-        for module in request["load"]:
+            gc.collect()
+        for module in request.get("load", ()):
+            if not inbox.empty():  # a job imports the rest when it needs them, and may never do
+                break
             with contextlib.suppress(Exception):  # the job meets the same failure, and reports it
                 importlib.import_module(module, transport.PACKAGE)
         gc.freeze()
-        gc.enable()
