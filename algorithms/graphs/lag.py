@@ -21,12 +21,19 @@ def lag(weights: sparse.csr_array, values: np.ndarray, statistic: str = "Mean") 
     totals = weights @ known
     totals[totals == 0] = np.nan
     if statistic == "Mean":
-        return (weights @ values) / totals
+        return _sums(weights, values) / totals
     if statistic == "Sum":
-        return np.where(np.isnan(totals), np.nan, weights @ values)
+        return np.where(np.isnan(totals), np.nan, _sums(weights, values))
     if statistic == "GCN":
         return (weights @ (values / np.sqrt(np.nan_to_num(totals, nan=1)))) / np.sqrt(totals)
     return _standard_deviation(weights, values, known, totals)
+
+
+def _sums(weights: sparse.csr_array, values: np.ndarray) -> np.ndarray:
+    """`weights @ values`. SciPy takes longer to turn columns into rows than to multiply them one by one."""
+    if values.flags.c_contiguous:
+        return weights @ values
+    return np.array([weights @ column for column in values.T]).T
 
 
 def _extreme(weights: sparse.csr_array, values: np.ndarray, pick: np.ufunc) -> np.ndarray:

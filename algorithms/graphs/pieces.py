@@ -37,7 +37,8 @@ def vertices_of(
     return xy, owners, np.flatnonzero(begins)
 
 
-@numba.njit(cache=True, nogil=True)
+# With a signature, Numba loads this on import, which the worker does while it waits for the layer.
+@numba.njit("int32[::1](int64[::1], int64[::1], int32[::1])", cache=True, nogil=True)
 def _first_equal(first: np.ndarray, second: np.ndarray, table: np.ndarray) -> np.ndarray:
     found = np.empty(len(first), np.int32)
     mask = len(table) - 1

@@ -127,11 +127,16 @@ def numbered(stem: str, matrix: np.ndarray) -> Columns:
 
 def spread(columns: Columns, rows: np.ndarray, count: int) -> Columns:
     """Columns of `count` rows that hold the given values at `rows` and NULL elsewhere."""
-    whole = {}
+    whole: Columns = {}
+    absent = np.ones(count, bool)
+    absent[rows] = False
     for name, values in columns.items():
-        whole[name] = np.ma.masked_array(np.zeros(count, values.dtype), mask=True)
-        whole[name][rows] = values
-    return dict(whole)
+        data, mask = np.zeros(count, values.dtype), absent.copy()
+        data[rows] = values
+        if np.ma.is_masked(values):
+            mask[rows] = np.ma.getmaskarray(values)
+        whole[name] = np.ma.masked_array(data, mask)
+    return whole
 
 
 def class_numbers(labels: np.ndarray) -> np.ndarray:

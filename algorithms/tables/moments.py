@@ -7,17 +7,20 @@ import numpy as np
 
 def known_mean(values: np.ndarray) -> np.ndarray:
     """Each column's mean of the values that it has, or NaN if it has none."""
+    if len(values) and not np.isnan(mean := values.mean(axis=0, dtype=np.float64)).any():
+        return mean
     missing = np.isnan(values)
-    if not missing.any() and len(values):
-        return values.mean(axis=0, dtype=np.float64)
     with np.errstate(invalid="ignore"):
         return np.where(missing, 0, values).sum(axis=0, dtype=np.float64) / (~missing).sum(axis=0)
 
 
 def mean_and_spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's mean and sample standard deviation, leaving out missing values."""
-    mean, count = known_mean(values), (~np.isnan(values)).sum(axis=0)
-    return mean, np.sqrt(known_mean(np.square(values - mean)) * count / np.maximum(count - 1, 1))
+    mean = known_mean(values)
+    squares = values - mean
+    np.square(squares, out=squares)
+    count = len(values) - np.isnan(values).sum(axis=0) if np.isnan(values.sum()) else len(values)
+    return mean, np.sqrt(known_mean(squares) * count / np.maximum(count - 1, 1))
 
 
 def z_scores(values: np.ndarray, reference: np.ndarray | None = None) -> np.ndarray:
@@ -26,4 +29,6 @@ def z_scores(values: np.ndarray, reference: np.ndarray | None = None) -> np.ndar
     Missing values stay missing, and a constant column is 0.
     """
     mean, spread = mean_and_spread(values if reference is None else reference)
-    return (values - mean) / np.where(spread > 0, spread, np.inf)
+    scores = values - mean
+    scores /= np.where(spread > 0, spread, np.inf)
+    return scores

@@ -72,14 +72,14 @@ class Scaling:
 
     @classmethod
     def fit(cls, values: np.ndarray, fields: Sequence[str], options: ScalingOptions) -> Scaling:
-        seen = np.array([np.nanmin(values, axis=0), np.nanmax(values, axis=0)])
-        columns = np.array(_transformed(values, options.transform, fields).T, order="C")
+        seen = np.array([np.fmin.reduce(values), np.fmax.reduce(values)])
+        columns = np.ascontiguousarray(_transformed(values, options.transform, fields).T)
         fences, ordinary = np.outer([-LARGEST, LARGEST], np.ones(len(fields))), np.zeros_like(seen)
         centre, spread = np.zeros((2, len(fields)))
         for index, column in enumerate(columns):
             known = column[~np.isnan(column)]
             if options.tame_extremes and (aside := _suspects(len(known))):
-                low, high = np.sort(known)[[aside, -1 - aside]]
+                low, high = np.partition(known, aside)[aside], np.partition(known, -1 - aside)[-1 - aside]
                 if high > low:
                     fences[:, index] = low - FENCE_SPANS * (high - low), high + FENCE_SPANS * (high - low)
             inside = known[(known >= fences[0, index]) & (known <= fences[1, index])]
@@ -92,7 +92,10 @@ class Scaling:
         if options.transform == "None":
             spread[:] = 1
         factor = np.sqrt(_weights(options.variable_weights, fields)) / np.where(spread > 0, spread, np.inf)
-        scaled = np.nan_to_num(((columns.T - centre) * factor).astype(np.float32), copy=False)
+        columns -= centre[:, None]
+        columns *= factor[:, None]
+        scaled = columns.T.astype(np.float32)
+        scaled[np.isnan(scaled)] = 0
         norms, reach = np.linalg.norm(scaled, axis=1), np.full(2, 1e30)
         if options.tame_extremes and (aside := _suspects(len(norms))):
             furthest = np.sort(norms)[-1 - aside]
