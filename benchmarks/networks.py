@@ -10,6 +10,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score
 
 from .. import algorithms as sg
+from ..algorithms.geodemographics.areas import Areas
 from ..algorithms.geodemographics.embedding import Embedded
 from ..algorithms.geodemographics.scores import Scorer
 from ..algorithms.graphs.study import Study
@@ -41,7 +42,8 @@ class Comparison:
 
     def embed(self, **settings: object) -> Embedded:
         options = sg.ClassifyOptions.of(**settings).fitting
-        return Embedded.fit(self.study.values, self.study.fields, self.scorer.graph, self.classes, options)
+        areas = Areas.of(self.study.values, self.study.fields, self.scorer.graph, options.scaling)
+        return Embedded.fit(areas, self.classes, options)
 
     def score_space(self, space: np.ndarray) -> dict[str, float]:
         return self.scorer.score(squared_distances(space, kmeans(space, self.classes, seed=1)).argmin(axis=1))
@@ -96,13 +98,13 @@ def held_out(name: str, half: int) -> tuple[int, int, float, float]:
     wanted = np.column_stack([values for field, values in scores.items() if field not in given])
     inputs = Study.of(dataclasses.replace(layer, numbers={field: layer.numbers[field] for field in given}))
     options, known = sg.ClassifyOptions().fitting, np.random.default_rng(0).random(len(wanted)) < 0.5
-    embedded = Embedded.fit(inputs.values, given, inputs.graph(options.graph, None), CLASSES[name], options)
-    embedding = embedded.view.embedding
+    areas = Areas.of(inputs.values, given, inputs.graph(options.graph, None), options.scaling)
+    embedding = Embedded.fit(areas, CLASSES[name], options).view.embedding
 
     def explained(values: np.ndarray) -> float:
         return r2_score(wanted[~known], Ridge().fit(values[known], wanted[known]).predict(values[~known]))
 
-    components = PCA(embedding.shape[1], svd_solver="full").fit_transform(embedded.scaled)
+    components = PCA(embedding.shape[1], svd_solver="full").fit_transform(areas.scaled)
     return len(given), embedding.shape[1], explained(embedding), explained(components)
 
 

@@ -5,19 +5,20 @@ from __future__ import annotations
 import itertools
 
 import numpy as np
-from sklearn.metrics import adjusted_rand_score
 
+from ..graphs.options import Edges
 from ..graphs.study import Study
-from ..learning.agreement import cross_table
-from ..learning.kmeans import class_means, distinct_rows, kmeans, principal_axes, squared_distances
-from ..runtime.feedback import log, stage
-from ..tables.data import Columns
+from ..learning.agreement import adjusted_rand, cross_table
+from ..learning.kmeans import KMeans, class_means, distinct_rows, principal_axes
+from ..runtime.feedback import log, progress, stage
+from ..runtime.threads import each_in_parallel, in_parallel, sharing_cores, while_importing
+from ..tables.data import Columns, Features
 from .baseline import Baseline
-from .embedding import Embedded
+from .embedding import Embedded, Prepared
 from .methods import method_for
 from .options import ChooseOptions
 from .partition import Partition
-from .scores import Scorer, sed
+from .scores import sed
 
 RESAMPLES = 5
 MOST_ROWS = 8000
@@ -34,17 +35,23 @@ STABLE, STABILITY_MARGIN = 0.8, 0.1
 """A number is stable at this adjusted Rand index, or within this margin of the most stable one."""
 
 
-def stability(space: np.ndarray, classes: int, seed: int) -> float:
-    """The mean agreement (adjusted Rand) between classes that were found from different random halves of the areas."""
-    rng = np.random.default_rng(seed)
-    space = space[rng.permutation(len(space))[: 2 * MOST_ROWS]]
-    labels = []
-    for turn in range(RESAMPLES):
-        half = space[rng.permutation(len(space))[: len(space) // 2]]
-        if distinct_rows(half, classes) < classes:
-            return np.nan
-        labels.append(squared_distances(space, kmeans(half, classes, seed=seed + turn, starts=24)).argmin(axis=1))
-    return float(np.mean([adjusted_rand_score(*pair) for pair in itertools.combinations(labels, 2)]))
+class Halves:
+    """Some random halves of the areas, in a method's `space`."""
+
+    def __init__(self, space: np.ndarray, seed: int) -> None:
+        rng, self._seed = np.random.default_rng(seed), seed
+        space = space[rng.permutation(len(space))[: 2 * MOST_ROWS]]
+        self._whole = KMeans(space)
+        self._halves = [KMeans(space[rng.permutation(len(space))[: len(space) // 2]]) for _ in range(RESAMPLES)]
+
+    def stability(self, classes: int) -> float:
+        """The mean agreement (adjusted Rand) between the classes that are found from each."""
+        labels = []
+        for turn, half in enumerate(self._halves):
+            if distinct_rows(half.points.table + half.middle, classes) < classes:
+                return np.nan
+            labels.append(self._whole.labels(half.centres(classes, seed=self._seed + turn, starts=24)))
+        return float(np.mean([adjusted_rand(*pair) for pair in itertools.combinations(labels, 2)]))
 
 
 def suggest(counts: np.ndarray, seds: np.ndarray, total: float, stabilities: np.ndarray) -> Columns:
@@ -86,31 +93,48 @@ def reason(columns: Columns) -> str:
     )
 
 
-def try_counts(study: Study, scorer: Scorer, options: ChooseOptions) -> tuple[Columns, Columns, Columns]:
+def try_counts(
+    features: Features, edges: Edges | None, options: ChooseOptions
+) -> tuple[Study, Columns, Columns, Columns]:
     """Classify the areas into each number of classes, from one embedding.
 
-    Returns a row of scores for each number; and, for a clustergram (Schonlau 2002), a row for each class and a row for
-    each flow of areas from a class to one of the next number. Heights are means on the first principal component.
+    Returns the layer's study; a row of scores for each number; and, for a clustergram (Schonlau 2002), a row for each
+    class and a row for each flow of areas from a class to one of the next number. Heights are means on the first
+    principal component.
     """
-    fitting, graph, counts = options.fitting, scorer.graph, np.arange(options.fewest, options.most + 1)
+    fitting, counts = options.fitting, np.arange(options.fewest, options.most + 1)
+
+    def begin() -> tuple[Prepared, list[Baseline]]:
+        prepared = Prepared.of(features, None, edges, options.most, fitting)
+        baselines = [Baseline(prepared.areas, count, fitting) for count in counts.tolist()]
+        in_parallel(Baseline.work_ahead, baselines[::-1])
+        return prepared, baselines
+
     with stage(0, 0.3):
-        embedded = Embedded.fit(study.values, study.fields, graph, options.fewest, fitting)
-    view, scaled, rows, labelings = embedded.view, embedded.scaled, [], []
-    compact = view.space @ principal_axes(view.space, 2 * options.most)
-    for turn, count in enumerate(counts.tolist()):
-        with stage(0.3 + 0.7 * turn / len(counts), 0.3 + 0.7 * (turn + 1) / len(counts)):
-            if view.costs is not None and turn:  # the method finds the classes itself
-                method = method_for(fitting)
-                view = method.apply(method.fit(scaled, graph, count, fitting).state, scaled, graph, fitting)
-            labels = Partition.fit(view, Baseline(scaled, graph, count, fitting))[1]
-        steady = stability(compact, count, fitting.learning.seed)
-        rows.append(scorer.score(labels) | {"stability": steady, "smallest": np.bincount(labels).min()})
-        labelings.append(labels)
-        log.info(f"{count} classes: SED {rows[-1]['sed']:.2f}, stability {steady:.2f}")
+        prepared, baselines = while_importing(lambda: method_for(fitting), begin)
+    with stage(0.3, 0.5):
+        view = prepared.embed(options.fewest, fitting).view
+    study, scorer, scaled = prepared.study, prepared.scorer, prepared.areas.scaled
+    halves = Halves(view.space @ principal_axes(view.space, 2 * options.most), fitting.learning.seed)
+
+    def attempt(baseline: Baseline) -> tuple[np.ndarray, dict[str, float]]:
+        fit_again = view.costs is not None and baseline is not baselines[0]  # the method finds the classes itself
+        seen = Embedded.fit(prepared.areas, baseline.classes, fitting).view if fit_again else view
+        labels = Partition.fit(seen, baseline)[1]
+        sizes, steady = np.bincount(labels), halves.stability(baseline.classes)
+        return labels, scorer.score(labels) | {"stability": steady, "smallest": int(sizes.min())}
+
+    rows, labelings = [], []
+    with sharing_cores():
+        for count, (labels, row) in zip(counts.tolist(), each_in_parallel(attempt, baselines)):
+            rows.append(row)
+            labelings.append(labels)
+            log.info(f"{count} classes: SED {row['sed']:.2f}, stability {row['stability']:.2f}")
+            progress(0.5 + 0.5 * len(rows) / len(counts))
     scores = {"classes": counts} | {key: np.array([row[key] for row in rows]) for key in rows[0]}
     total = sed(scorer.z_scores, np.zeros(len(study), np.int64))
     scores |= suggest(counts, scores["sed"], total, scores["stability"])
-    return scores, *_clustergram(scaled @ principal_axes(scaled, 1), counts, labelings)
+    return study, scores, *_clustergram(scaled @ principal_axes(scaled, 1), counts, labelings)
 
 
 def _clustergram(component: np.ndarray, counts: np.ndarray, labelings: list[np.ndarray]) -> tuple[Columns, Columns]:

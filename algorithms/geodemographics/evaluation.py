@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
-from sklearn.metrics import adjusted_rand_score
 
 from ..graphs.graph import Graph
-from ..learning.agreement import best_pairs, cross_table
+from ..learning.agreement import adjusted_rand, best_pairs, cross_table
 from ..runtime.feedback import InputError, log
 from ..tables.categories import Classes
 from ..tables.data import Columns, spread
@@ -74,6 +73,6 @@ def evaluate_classes(
     rows, columns = best_pairs(-table)
     partners = np.full(len(table), -1)
     partners[rows] = columns
-    found |= {"matching": table[rows, columns].sum(), "adjusted_rand": adjusted_rand_score(ours, theirs)}
+    found |= {"matching": table[rows, columns].sum(), "adjusted_rand": adjusted_rand(ours, theirs)}
     differs = spread({"differs": partners[ours] != theirs}, both, count)["differs"]
     return Evaluation(field, classes, found, joins, marks, table, differs)

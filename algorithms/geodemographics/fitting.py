@@ -11,22 +11,21 @@ from pathlib import Path
 import numpy as np
 
 from ..graphs.options import Edges
-from ..graphs.study import Study
 from ..learning.applicability import TrainingGraph
 from ..learning.kmeans import class_means
 from ..runtime.feedback import InputError, log, stage
+from ..runtime.threads import while_importing
 from ..tables.data import Columns, Features
 from ..tables.fieldlists import match, require
 from .baseline import Baseline
 from .classification import Classification
-from .embedding import Embedded
-from .methods import Fitted
+from .embedding import Prepared
+from .methods import Fitted, method_for
 from .misfits import MisfitRule
 from .model import ClassificationModel
 from .options import ClassifyOptions
 from .partition import Partition
 from .rivals import rival_scores, smoothing_losses
-from .scores import Scorer
 from .succession import Succession
 from .tiers import fit_tiers
 
@@ -61,15 +60,21 @@ def fit_model(
     options.warn_of_unused()
     log.info(f"The method is {fitting.description}.")
     earlier = ClassificationModel.load(earlier_model) if earlier_model else None
-    study = Study.of(features, among=variables_of(features, fields, options.population))
-    study.require_classes(options.classes)
-    succession = Succession(earlier, study.fields, options) if earlier else None
-    scorer = Scorer.of(study, fitting.graph_in_use, edges)
-    with stage(0.05, 0.5):
-        embedded = Embedded.fit(study.values, study.fields, scorer.graph, options.classes, fitting)
-    view, scaled, graph = embedded.view, embedded.scaled, scorer.graph
-    baseline = Baseline(scaled, graph, options.classes, fitting)
-    with stage(0.5, 0.8):
+    variables = variables_of(features, fields, options.population)
+
+    def begin() -> tuple[Prepared, Succession | None, Baseline]:
+        prepared = Prepared.of(features, variables, edges, options.classes, fitting)
+        succession = Succession(earlier, prepared.study.fields, options) if earlier else None
+        baseline = Baseline(prepared.areas, options.classes, fitting)
+        baseline.work_ahead()
+        return prepared, succession, baseline
+
+    with stage(0, 0.3):
+        prepared, succession, baseline = while_importing(lambda: method_for(fitting), begin)
+    with stage(0.3, 0.6):
+        embedded = prepared.embed(options.classes, fitting)
+    study, scorer, scaled, view = prepared.study, prepared.scorer, prepared.areas.scaled, embedded.view
+    with stage(0.6, 0.8):
         partition, labels = Partition.fit(view, baseline)
     if succession:
         by_size = partition.order
@@ -81,8 +86,8 @@ def fit_model(
     model = ClassificationModel(
         options=options,
         fields=study.fields,
-        graph=TrainingGraph.of(study, fitting.graph_in_use, edges, graph),
-        scaling=embedded.scaling,
+        graph=TrainingGraph.of(study, fitting.graph_in_use, edges, scorer.graph),
+        scaling=prepared.areas.scaling,
         state=embedded.fitted.state,
         partition=partition,
         tiers=fit_tiers(labels, scaled, misfit, options, succession.subclasses if succession else None),

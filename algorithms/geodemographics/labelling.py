@@ -6,7 +6,7 @@ import dataclasses
 
 import numpy as np
 
-from ..learning.kmeans import class_means, distinct_rows, kmeans, squared_distances
+from ..learning.kmeans import class_means, distinct_rows, squared_distances
 from ..runtime.feedback import log, stage
 from .baseline import Baseline
 from .methods import View
@@ -19,10 +19,10 @@ def own_classes(view: View, baseline: Baseline) -> tuple[np.ndarray, np.ndarray]
     if view.costs is not None:
         labels = view.costs.argmin(axis=1)
         centres = class_means(view.space, labels, classes)
-    elif view.space is baseline.scaled:
+    elif view.space is baseline.areas.scaled:
         centres, labels = baseline.centres, baseline.labels
     elif distinct_rows(view.space, classes) == classes:
-        centres = kmeans(view.space, classes, seed=options.learning.seed, starts=options.starts)
+        centres = view.kmeans.centres(classes, seed=options.learning.seed, starts=options.starts)
         labels = squared_distances(view.space, centres).argmin(axis=1)
     else:
         return None
@@ -31,12 +31,12 @@ def own_classes(view: View, baseline: Baseline) -> tuple[np.ndarray, np.ndarray]
 
 def _best_refined(start: np.ndarray, baseline: Baseline) -> Refined:
     """The better of refined k-means and of NAGAE's labels `start`, refined to the same cohesion."""
-    potts = baseline.potts
+    potts = baseline.areas.potts
     with stage(0, 0.4):
         best = rival = baseline.refined
     goal = dataclasses.replace(baseline.goal, cohesion=rival.cohesion + CLOSE_ENOUGH / 2)
     with stage(0.4, 0.7):
-        found = refine(baseline.scaled, potts, start, baseline.classes, goal)
+        found = refine(baseline.areas, start, baseline.classes, goal)
     if found and beats(found, rival, potts.mean_degree):
         best = found
     from_nagae = best is not rival
@@ -46,18 +46,18 @@ def _best_refined(start: np.ndarray, baseline: Baseline) -> Refined:
         if found and beats(found, best, potts.mean_degree) and np.bincount(found.labels).min() >= goal.smallest:
             best, from_nagae = found, False
     kept = "NAGAE's, which beat k-means'" if from_nagae else "k-means', which were at least as good as NAGAE's"
-    log.info(f"After refinement, the classes kept are {kept}.")
+    log.info(f"After refinement, the {baseline.classes} classes kept are {kept}.")
     return best
 
 
 def refined_classes(view: View, baseline: Baseline) -> Refined:
     """The method's classes, refined. Those of NAGAE, the default, give way to refined k-means if that does better."""
-    if view.space is baseline.scaled and view.costs is None:
+    if view.space is baseline.areas.scaled and view.costs is None:
         return baseline.refined
     method, classes, own = baseline.options.method, baseline.classes, own_classes(view, baseline)
     if own and method == "NAGAE":
         return _best_refined(own[1], baseline)
-    if found := own and refine(baseline.scaled, baseline.potts, own[1], classes, baseline.goal):
+    if found := own and refine(baseline.areas, own[1], classes, baseline.goal):
         return found
     log.warning(f"{method}'s classes couldn't be refined into {classes} that fit, so refinement began from k-means'.")
     return baseline.refined

@@ -64,7 +64,7 @@ class Partition:
     @classmethod
     def fit(cls, view: View, baseline: Baseline) -> tuple[Partition, np.ndarray]:
         """The partition of the areas of `baseline` into its number of classes, and their labels. No class is empty."""
-        scaled, classes, options = baseline.scaled, baseline.classes, baseline.options
+        scaled, classes, options = baseline.areas.scaled, baseline.classes, baseline.options
         if (different := distinct_rows(scaled, classes)) < classes:
             raise InputError(
                 f"The areas have only {different} different sets of values, too few for {classes} classes. Ask for "
@@ -94,7 +94,7 @@ class Partition:
 
     def apply(self, view: View, scaled: np.ndarray, graph: Graph) -> Assignment:
         if self.refinement:
-            labels, costs = self.refinement.apply(scaled, Potts(graph, len(self)))
+            labels, costs = self.refinement.apply(scaled, Potts(graph))
         else:
             if view.space.shape[1] != self.centres.shape[1]:
                 raise damaged("its classes' centres don't fit its method")

@@ -10,10 +10,12 @@ from __future__ import annotations
 import dataclasses
 from dataclasses import dataclass
 
+import numba
 import numpy as np
 
 from ..learning.kmeans import class_means, squared_distances
 from ..runtime.feedback import progress
+from .areas import Areas
 from .potts import Potts
 from .refinement import NO_MARGIN, Refinement
 
@@ -39,22 +41,36 @@ def default_cohesion(classes: int) -> float:
     return 1 - (1 - PAPER_COHESION) * (1 - 1 / classes) / (1 - 1 / PAPER_CLASSES)
 
 
+@numba.njit(cache=True, nogil=True)
+def _move(scaled: np.ndarray, before: np.ndarray, after: np.ndarray, sums: np.ndarray, sizes: np.ndarray) -> int:
+    moved = 0
+    for area in range(len(scaled)):
+        old, new = before[area], after[area]
+        if old != new:
+            moved += 1
+            sizes[old] -= 1
+            sizes[new] += 1
+            for column in range(scaled.shape[1]):
+                sums[old, column] -= scaled[area, column]
+                sums[new, column] += scaled[area, column]
+    return moved
+
+
 class _Classes:
     """Labels, with the classes' sizes and means, which are kept up to date as areas move."""
 
     def __init__(self, scaled: np.ndarray, labels: np.ndarray, count: int) -> None:
-        self.scaled, self.labels, self.count = scaled, labels, count
+        self.scaled, self.labels = scaled, labels.astype(np.int32)
         self.sizes = np.bincount(labels, minlength=count)
         self.means = class_means(scaled, labels, count).astype(np.float64)
         self._sums = self.means * self.sizes[:, None]
 
     def move(self, labels: np.ndarray) -> int:
         """Adopt `labels`, and return how many areas changed class."""
-        moved, members = np.flatnonzero(labels != self.labels), np.eye(self.count)
-        self._sums += (members[labels[moved]] - members[self.labels[moved]]).T @ self.scaled[moved]
-        self.labels, self.sizes = labels, np.bincount(labels, minlength=self.count)
+        moved = _move(self.scaled, self.labels, labels, self._sums, self.sizes)
+        self.labels = labels
         np.divide(self._sums, self.sizes[:, None], out=self.means, where=self.sizes[:, None] > 0)
-        return len(moved)
+        return moved
 
     def explained(self) -> float:
         """The variance between classes."""
@@ -78,12 +94,12 @@ class Goal:
     smallest: int = 1
 
     @classmethod
-    def of(cls, scaled: np.ndarray, plain: np.ndarray, count: int, cohesion: float | None) -> Goal:
+    def of(cls, areas: Areas, plain: np.ndarray, count: int, cohesion: float | None) -> Goal:
         """The goal for the user's `cohesion`, or the default one. `plain` are the labels of k-means."""
-        classes = _Classes(scaled, plain, count)
+        classes = _Classes(areas.scaled, plain, count)
         best_fit = classes.explained()
         if cohesion is None:
-            unexplained = float(scaled.var(axis=0, dtype=np.float64).sum()) - best_fit
+            unexplained = areas.variance - best_fit
             goal = cls(default_cohesion(count), best_fit, KEPT_FIT, MOST_PULL * unexplained)
         else:
             goal = cls(cohesion, best_fit, 0.0, 1e3 * best_fit)
@@ -143,8 +159,9 @@ class Refined:
         return penalty * mean_degree * (1 - self.cohesion) / 2 - self.explained
 
 
-def refine(scaled: np.ndarray, potts: Potts, start: np.ndarray, count: int, goal: Goal) -> Refined | None:
+def refine(areas: Areas, start: np.ndarray, count: int, goal: Goal) -> Refined | None:
     """The refinement that the labels `start` lead to, or None if it can't keep every class and enough of the fit."""
+    scaled, potts = areas.scaled, areas.potts
     classes = _Classes(scaled, start, count)
     if not classes.sizes.all() or not potts.mean_degree:
         return None
@@ -157,11 +174,11 @@ def refine(scaled: np.ndarray, potts: Potts, start: np.ndarray, count: int, goal
         held[dwindling] = least_sizes[dwindling]
         return bool(dwindling.any())
 
-    potts.forget()
+    messages = potts.silence(count)
     for turn in range(MOST_ROUNDS):
-        distances = squared_distances(scaled, classes.means)
+        distances = areas.kmeans.distances(classes.means)
         costs = Refinement.holding(distances, classes.means, search.penalty, held).costs(distances, potts)
-        labels = potts.solve(costs, search.penalty, rounds=1, sweeps=2)[0]
+        labels = potts.solve(costs, search.penalty, rounds=1, sweeps=2, messages=messages)[0]
         if hold_dwindling(labels):
             continue  # before its mean can shrink onto a few odd areas
         moved = classes.move(labels)
@@ -176,7 +193,7 @@ def refine(scaled: np.ndarray, potts: Potts, start: np.ndarray, count: int, goal
     search.restart(0.05)
     for _ in range(MOST_CORRECTIONS):
         refinement = Refinement.holding(distances, means, search.penalty, held)
-        labels = refinement.apply(scaled, potts)[0]
+        labels = refinement.solve(distances, potts)[0]
         if hold_dwindling(labels):
             continue
         classes.move(labels)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numba
 import numpy as np
 
 from ..learning.kmeans import squared_distances
@@ -43,11 +44,19 @@ class Refinement:
 
     def apply(self, scaled: np.ndarray, potts: Potts) -> tuple[np.ndarray, np.ndarray]:
         """Each area's class, and its cost for each class given its neighbours'."""
-        potts.forget()
-        costs = self.costs(squared_distances(scaled, self.means), potts)
-        return potts.solve(costs, self.penalty, FINAL_ROUNDS, FINAL_SWEEPS)
+        return self.solve(squared_distances(scaled, self.means), potts)
+
+    def solve(self, distances: np.ndarray, potts: Potts) -> tuple[np.ndarray, np.ndarray]:
+        """As `apply`, from the areas' squared distances to the means."""
+        return potts.solve(self.costs(distances, potts), self.penalty, FINAL_ROUNDS, FINAL_SWEEPS)
 
 
+@numba.njit(cache=True, nogil=True)
 def _leads(distances: np.ndarray, label: int) -> np.ndarray:
     """By how much each area is nearer to a class than to any other."""
-    return np.delete(distances, label, axis=1).min(axis=1) - distances[:, label]
+    leads = np.full(len(distances), np.inf, distances.dtype)
+    for area in range(len(distances)):
+        for other in range(distances.shape[1]):
+            if other != label:
+                leads[area] = min(leads[area], distances[area, other] - distances[area, label])
+    return leads

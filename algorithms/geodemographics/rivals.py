@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from ..graphs.study import Study
-from ..learning.kmeans import distinct_rows, kmeans, known_means, squared_distances
+from ..learning.kmeans import distinct_rows, known_means
 from ..tables.data import Columns
 from ..tables.moments import known_mean
 from .baseline import Baseline
-from .methods import method_for
+from .embedding import Embedded
 from .options import MethodOptions
 from .scores import Scorer
 
@@ -20,7 +20,7 @@ def rival_scores(labels: np.ndarray, baseline: Baseline, scorer: Scorer) -> dict
     """The scores of `labels`, and then those of k-means: as it is, on averaged values, and refined."""
     options, ours = baseline.options, scorer.score(labels)
     asked = options.refines and options.cohesion is not None
-    refined = baseline.refined if asked else baseline.refined_to(baseline.potts.share(labels))
+    refined = baseline.refined if asked else baseline.refined_to(baseline.areas.potts.share(labels))
     return {
         f"This run: {options.description}": ours,
         "k-means": scorer.score(baseline.labels),
@@ -36,12 +36,12 @@ def sed_gap(rivals: dict[str, dict[str, float]]) -> float:
 
 
 def _averaged(baseline: Baseline) -> np.ndarray:
-    scaled, graph, classes, seed = baseline.scaled, baseline.graph, baseline.classes, baseline.options.learning.seed
-    options = MethodOptions(method="Averaging")
-    method = method_for(options)
-    space = method.apply(method.fit(scaled, graph, classes, options).state, scaled, graph, options).space
-    count = distinct_rows(space, classes)
-    return squared_distances(space, kmeans(space, count, seed=seed, starts=baseline.options.starts)).argmin(axis=1)
+    view, options = (
+        Embedded.fit(baseline.areas, baseline.classes, MethodOptions(method="Averaging")).view,
+        baseline.options,
+    )
+    count = distinct_rows(view.space, baseline.classes)
+    return view.kmeans.labels(view.kmeans.centres(count, seed=options.learning.seed, starts=options.starts))
 
 
 def smoothing_losses(study: Study, labels: np.ndarray, plain: np.ndarray) -> Columns:

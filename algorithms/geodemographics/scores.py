@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
-from ..graphs.graph import Graph
+from ..graphs.graph import Graph, ranges
 from ..graphs.options import Edges, GraphOptions
 from ..graphs.study import Study
 from ..learning.kmeans import class_means, known_means
@@ -33,13 +33,29 @@ def same_links(graph: Graph, labels: np.ndarray) -> float:
     return float(graph.weights @ same / graph.weights.sum()) if graph.weights.any() else 1.0
 
 
+def _log_choose(count: np.ndarray | int, chosen: np.ndarray) -> np.ndarray:
+    return special.gammaln(count + 1) - special.gammaln(chosen + 1) - special.gammaln(count - chosen + 1)
+
+
+def _hypergeometric_tail(found: np.ndarray, others: int, alike: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+    """The chance of at least `found` that are `alike`, among so many `drawn` from the `others`.
+
+    SciPy's `hypergeom.sf` takes longer the larger the layer is, and this doesn't.
+    """
+    terms = np.minimum(alike, drawn) - found + 1
+    case, hits = np.repeat(np.arange(len(found)), terms), ranges(found, terms)
+    alike, drawn = alike[case], drawn[case]
+    chances = np.exp(_log_choose(alike, hits) + _log_choose(others - alike, drawn - hits) - _log_choose(others, drawn))
+    return np.minimum(np.bincount(case, chances, len(found)), 1)
+
+
 def local_join_p(graph: Graph, labels: np.ndarray) -> np.ndarray:
     """Each area's chance of so many neighbours in its own class, were the classes shuffled: a hypergeometric tail."""
     joins = np.bincount(graph.sources[labels[graph.sources] == labels[graph.targets]], minlength=len(graph))
     shape = int(labels.max()) + 1, int(graph.degrees.max()) + 1, int(joins.max()) + 1
     cases, which = np.unique(np.ravel_multi_index((labels, graph.degrees, joins), shape), return_inverse=True)
     label, neighbours, found = np.unravel_index(cases, shape)
-    tails = stats.hypergeom.sf(found - 1, len(graph) - 1, np.bincount(labels)[label] - 1, neighbours)
+    tails = _hypergeometric_tail(found, len(graph) - 1, np.bincount(labels)[label] - 1, neighbours)
     return np.where(found > 0, tails, 1)[which]
 
 

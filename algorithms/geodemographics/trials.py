@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 from ..graphs.graph import Graph
 from ..runtime.feedback import InputError, log
 from ..runtime.processes import processes
+from .areas import Areas
 from .baseline import Baseline
 from .embedding import Embedded
 from .methods import method_for
@@ -61,8 +62,8 @@ def run_trial(data: SearchData, trial: Trial) -> tuple[int, Outcome]:
     log.setLevel(logging.ERROR)  # this process only runs trials, and each would repeat the same warnings
     try:
         with one_thread(fitting):
-            embedded = Embedded.fit(data.values, data.fields, graph, classes, fitting)
-            labels = Partition.fit(embedded.view, Baseline(embedded.scaled, graph, classes, fitting))[1]
+            areas = Areas.of(data.values, data.fields, graph, fitting.scaling)
+            labels = Partition.fit(Embedded.fit(areas, classes, fitting).view, Baseline(areas, classes, fitting))[1]
     except InputError as error:
         return trial.number, {"problem": str(error)}
     return trial.number, data.scorer.score(labels) | {"seconds": time.perf_counter() - started}

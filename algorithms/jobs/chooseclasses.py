@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from ..geodemographics.choice import reason, try_counts
 from ..geodemographics.options import ChooseOptions
-from ..geodemographics.scores import Scorer
 from ..graphs.options import Edges
-from ..graphs.study import Study
 from ..runtime.feedback import log
 from ..tables.data import Features, Result, Table
 
@@ -45,9 +43,7 @@ def choose_classes(
     3
     """
     options.fitting.warn_of_unused()
-    study = Study.of(features)
-    study.require_classes(options.most)
-    scores, dots, flows = try_counts(study, Scorer.of(study, options.fitting.graph_in_use, edges), options)
+    study, scores, dots, flows = try_counts(features, edges, options)
     log.info(why := reason(scores))
 
     def report() -> bytes:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Sequence
+from importlib import import_module
 
 from ..geodemographics.classification import Classification
 from ..geodemographics.estimator import AreaClassifier
 from ..geodemographics.options import ClassifyOptions
 from ..graphs.options import Edges
 from ..learning.description import profiles_table
+from ..runtime.threads import while_importing
 from ..tables.data import Features, Result, Table
 
 LIKENESS_LOSS = (
@@ -63,6 +65,9 @@ def classify(
     result = classification_result(found)
 
     def report() -> bytes:
+        rivals, smoothing = while_importing(
+            lambda: import_module("..reports.charts", __package__), lambda: (classifier.rivals_, classifier.smoothing_)
+        )
         from ..reports.classification import Findings, client_report
 
         findings = Findings(
@@ -74,9 +79,9 @@ def classify(
             figures=result.figures,
             settings={"FIELDS": ";".join(found.study.fields)} | options.flat(),
             population_field=options.population or "",
-            rivals=classifier.rivals_,
+            rivals=rivals,
             sed_gap=classifier.sed_gap_,
-            smoothing=classifier.smoothing_,
+            smoothing=smoothing,
             curve=classifier.loss_curve_,
             steps=classifier.n_iter_,
             loss_meaning=LIKENESS_LOSS if "Likeness" in options.fitting.description else "",

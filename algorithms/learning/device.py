@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 import numpy as np
@@ -101,6 +102,17 @@ def run_on(choice: str, work: float, task: Callable[[torch.device], Outcome], *,
         if "allocate memory" in str(error) or "not enough memory" in str(error):
             raise MemoryError from error
         raise
+
+
+@contextmanager
+def cpu_threads(count: int) -> Iterator[None]:
+    """Keep PyTorch to so many threads, when other work needs the rest of the cores."""
+    usual = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(usual)
 
 
 def tensor(values: np.ndarray, device: torch.device) -> torch.Tensor:

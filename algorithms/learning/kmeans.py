@@ -1,17 +1,20 @@
 """k-means with many starts: the clustering step that every method shares.
 
-Starts run on a sample, and only the best go on to the whole table. Hamerly's (2010) bounds skip the rows that
-can't change class.
+Starts run on a sample, and only the best go on to the whole table.
 """
 
 from __future__ import annotations
 
-import numba
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
 from ..runtime.feedback import InputError
 from ..runtime.threads import in_parallel
+from .lloyd import Points
 
 SAMPLE_ROWS = 4000
 FINALISTS = 8
@@ -60,87 +63,91 @@ def principal_axes(points: np.ndarray, count: int) -> np.ndarray:
     return (axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])).astype(points.dtype)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, inline="always")
-def _square(points: np.ndarray, row: int, others: np.ndarray, other: int) -> float:
-    total = np.float32(0)
-    for column in range(points.shape[1]):
-        gap = points[row, column] - others[other, column]
-        total += gap * gap
-    return total  # type: ignore[return-value]
+@dataclass(frozen=True)
+class _Outcomes:
+    """Where some starts have led: each one's centres, its classes' sizes and its sum of squares."""
+
+    centres: np.ndarray
+    sizes: np.ndarray
+    squares: np.ndarray
+
+    @classmethod
+    def of(cls, work: Callable[[Any], tuple[np.ndarray, ...]], groups: Iterable[Any]) -> _Outcomes:
+        return cls(*map(np.concatenate, zip(*in_parallel(work, groups))))
+
+    def best(self, count: int, least: int) -> np.ndarray:
+        """The centres of the best, without repeats. One with a class of under `least` rows loses to any without."""
+        shortfalls = np.maximum(least - self.sizes.min(axis=1), 0)
+        order = np.lexsort([self.squares, shortfalls])
+        squares = self.squares[order]
+        repeats = (np.diff(shortfalls[order]) == 0) & (np.diff(squares) <= 1e-5 * squares[:-1])
+        return self.centres[order[np.append(True, ~repeats)][:count]]
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _seed(points: np.ndarray, draws: np.ndarray, chosen: np.ndarray) -> None:
-    """k-means++: each next centre is a row drawn in proportion to its squared distance from the nearest so far."""
-    nearest = np.full(len(points), 1e30)
-    chosen[0] = int(draws[0] * len(points))
-    for centre in range(1, len(draws)):
-        total = 0.0
-        for row in range(len(points)):
-            nearest[row] = min(nearest[row], _square(points, row, points, chosen[centre - 1]))
-            total += nearest[row]
-        remaining, row = draws[centre] * total, 0
-        while row < len(points) - 1 and remaining >= nearest[row]:
-            remaining -= nearest[row]
-            row += 1
-        chosen[centre] = row
+class KMeans:
+    """Points that are made ready once, for k-means with any number of classes."""
 
+    def __init__(self, points: np.ndarray) -> None:
+        self.middle = points.mean(axis=0)
+        self.points = Points.of(points - self.middle)
+        self._compact: dict[tuple[int, int], tuple[np.ndarray | None, Points]] = {}
+        self._found: dict[tuple[int, int, int], np.ndarray] = {}
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _lloyd(points: np.ndarray, centres: np.ndarray, sizes: np.ndarray, settled: int) -> float:
-    """Move `centres` until at most `settled` rows change class in a round. Returns the sum of squares."""
-    count, classes = len(points), len(centres)
-    labels, upper, lower = np.full(count, -1), np.full(count, 1e30), np.full(count, 0.0)
-    sums, moves = np.full(centres.shape, 0.0), np.full(classes, 0.0)
-    for _ in range(300):
-        changed, furthest = 0, 0.0
-        for centre in range(classes):
-            furthest = max(furthest, moves[centre])
-        for row in range(count):
-            old = labels[row]
-            upper[row] += moves[old]
-            lower[row] -= furthest
-            if upper[row] <= lower[row]:
-                continue
-            best, least, second = 0, 1e30, 1e30
-            for centre in range(classes):
-                square = _square(points, row, centres, centre)
-                if square < least:
-                    best, least, second = centre, square, least
-                elif square < second:
-                    second = square
-            labels[row], upper[row], lower[row] = best, np.sqrt(least), np.sqrt(second)
-            if best != old:
-                changed += 1
-                for centre, sign in ((best, 1), (old, -1)):
-                    if centre >= 0:
-                        sizes[centre] += sign
-                        for column in range(points.shape[1]):
-                            sums[centre, column] += sign * points[row, column]
-        for centre in range(classes):
-            moved = 0.0
-            for column in range(points.shape[1] if sizes[centre] else 0):
-                mean = sums[centre, column] / sizes[centre]
-                moved += (mean - centres[centre, column]) ** 2
-                centres[centre, column] = mean
-            moves[centre] = np.sqrt(moved)
-        if changed <= settled:
-            break
-    total = 0.0
-    for row in range(count):
-        total += _square(points, row, centres, labels[row])
-    return total
+    def distances(self, centres: np.ndarray) -> np.ndarray:
+        """Squared distances, as rows by centres."""
+        return self.points.distances(centres - self.middle)
 
+    def _leading(self, width: int, step: int) -> tuple[np.ndarray | None, Points]:
+        """The leading principal axes of every so many rows, and the points on them; or None if there are no more."""
+        table = self.points.table
+        if table.shape[1] <= width:
+            return None, self.points
+        if (width, step) not in self._compact:
+            axes = principal_axes(table[::step], width)
+            self._compact[width, step] = axes, Points.of(table @ axes)
+        return self._compact[width, step]
 
-Outcome = tuple[tuple[int, float], np.ndarray]
-"""How far the smallest class falls short, and the sum of squares; and the centres."""
+    def labels(self, centres: np.ndarray) -> np.ndarray:
+        return self.distances(centres).argmin(axis=1)
 
+    def centres(self, classes: int, *, seed: int, starts: int = 100) -> np.ndarray:
+        """As the function `kmeans`. They are searched for only once."""
+        if (classes, seed, starts) not in self._found:
+            self._found[classes, seed, starts] = self._search(classes, seed, starts)
+        return self._found[classes, seed, starts]
 
-def _best(outcomes: list[Outcome], count: int) -> list[np.ndarray]:
-    """The centres of the best outcomes, leaving out those that only repeat a better one."""
-    ranked = sorted(outcomes, key=lambda outcome: outcome[0])
-    repeats = [False] + [a[0] == b[0] and b[1] - a[1] <= 1e-5 * a[1] for (a, _), (b, _) in zip(ranked, ranked[1:])]
-    return [centres for (_, centres), repeat in zip(ranked, repeats) if not repeat][:count]
+    def _search(self, classes: int, seed: int, starts: int) -> np.ndarray:
+        count, rng, size = len(self.points), np.random.default_rng(seed), max(SAMPLE_ROWS, 100 * classes)
+        least, step = 2 if count >= 10 * classes else 1, count // (8 * size) + 1
+        draws = rng.random((starts, classes))
+        groups = [draws[first::FINALISTS] for first in range(min(starts, FINALISTS))]
+
+        def begin(rows: Points, draws: np.ndarray) -> tuple[np.ndarray, ...]:
+            return rows.settle(rows.seeds(draws), len(rows) // 1000)
+
+        def finish(rows: Points, finalists: np.ndarray) -> _Outcomes:
+            return _Outcomes.of(lambda centres: rows.settle(centres[None], count // 20_000), finalists)
+
+        # Classes differ along the leading principal axes, so the search needs only those.
+        axes, compact = self._leading(max(SEARCH_WIDTH, 2 * classes), step)
+        if count <= size:
+            outcomes = _Outcomes.of(lambda draws: begin(compact, draws), groups)
+        else:
+            # Samples differ between groups of starts, and are judged on a common, larger one, so that no quirk wins.
+            samples = [np.sort(rng.choice(count, size, replace=False)) for _ in groups]
+            judge = Points.of(compact.table[::step]) if step > 1 else compact
+
+            def on_sample(group: int) -> tuple[np.ndarray, ...]:
+                return judge.settle(begin(Points.of(compact.table[samples[group]]), groups[group])[0], len(judge))
+
+            outcomes = _Outcomes.of(on_sample, range(len(groups)))
+        outcomes = finish(compact, outcomes.best(FINALISTS, least))
+        if axes is not None:
+            outcomes = finish(self.points, outcomes.best(FINALISTS // 2, least) @ axes.T)
+        if not outcomes.sizes.min(axis=1).any():
+            raise InputError(f"The values don't vary enough to make {classes} different classes. Lower CLASSES.")
+        (centres,) = outcomes.best(1, least)
+        return (centres + self.middle)[largest_first(self.points.distances(centres).argmin(axis=1), classes)]
 
 
 def kmeans(points: np.ndarray, classes: int, *, seed: int, starts: int = 100) -> np.ndarray:
@@ -148,43 +155,7 @@ def kmeans(points: np.ndarray, classes: int, *, seed: int, starts: int = 100) ->
 
     A start that leaves a row alone in its class loses to any that doesn't, unless rows are scarce.
     """
-    middle = points.mean(axis=0)
-    points = np.ascontiguousarray(points - middle, np.float32)
-    rng, size = np.random.default_rng(seed), max(SAMPLE_ROWS, 100 * classes)
-    least, draws = 2 if len(points) >= 10 * classes else 1, rng.random((starts, classes))
-
-    def run(rows: np.ndarray, centres: np.ndarray, settled: int) -> Outcome:
-        sizes = np.zeros(classes, np.int64)
-        squares = _lloyd(rows, centres, sizes, settled)
-        return (max(least - int(sizes.min()), 0), squares), centres
-
-    def begin(rows: np.ndarray, start: int) -> Outcome:
-        chosen = np.zeros(classes, np.int64)
-        _seed(rows, draws[start], chosen)
-        return run(rows, rows[chosen], len(rows) // 1000)
-
-    def finish(rows: np.ndarray, finalists: list[np.ndarray]) -> list[Outcome]:
-        return in_parallel(lambda centres: run(rows, centres, len(rows) // 20_000), finalists)
-
-    # Classes differ along the leading principal axes, so the search needs only those.
-    width = max(SEARCH_WIDTH, 2 * classes)
-    axes = principal_axes(points[:: len(points) // (8 * size) + 1], width) if points.shape[1] > width else None
-    compact = points if axes is None else points @ axes
-    if len(points) <= size:
-        outcomes = in_parallel(lambda start: begin(compact, start), range(starts))
-    else:
-        # Samples differ between groups of starts, and are judged on a common, larger one, so no sample's quirk wins.
-        samples = [compact[np.sort(rng.choice(len(points), size, replace=False))] for _ in range(FINALISTS)]
-        judge = np.ascontiguousarray(compact[:: len(points) // (8 * size) + 1])
-        tried = in_parallel(lambda start: begin(samples[start % FINALISTS], start)[1], range(starts))
-        outcomes = in_parallel(lambda centres: run(judge, centres, len(judge)), tried)
-    outcomes = finish(compact, _best(outcomes, FINALISTS))
-    if axes is not None:
-        outcomes = finish(points, [centres @ axes.T for centres in _best(outcomes, FINALISTS // 2)])
-    (shortfall, _), centres = min(outcomes, key=lambda outcome: outcome[0])
-    if shortfall == least:
-        raise InputError(f"The values don't vary enough to make {classes} different classes. Lower CLASSES.")
-    return (centres + middle)[largest_first(squared_distances(points, centres).argmin(axis=1), classes)]
+    return KMeans(points).centres(classes, seed=seed, starts=starts)
 
 
 def known_means(values: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:

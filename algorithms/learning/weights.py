@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from torch.overrides import TorchFunctionMode
 
 from .modelfile import damaged
 
@@ -17,12 +18,21 @@ def weights_of(network: torch.nn.Module) -> dict[str, np.ndarray]:
     return {name: values.detach().cpu().numpy().copy() for name, values in network.state_dict().items()}
 
 
+class _Undrawn(TorchFunctionMode):
+    """Skips the drawing of random weights, for which the meta device would import SymPy."""
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(function, "__name__", "") in ("uniform_", "kaiming_uniform_", "normal_"):
+            return args[0] if args else kwargs["tensor"]
+        return function(*args, **kwargs or {})
+
+
 def restore(design: Callable[[], Network], weights: dict[str, np.ndarray], device: torch.device) -> Network:
     """A network of the given design with these weights, ready to apply.
 
     The design is first laid out without memory, so one that a model file overstates costs nothing to refuse.
     """
-    with torch.device("meta"):
+    with torch.device("meta"), _Undrawn():
         network = design()
     state = network.state_dict()
     if {name: tuple(values.shape) for name, values in state.items()} != {n: w.shape for n, w in weights.items()}:

@@ -10,7 +10,8 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from sklearn import cluster
+from scipy.spatial import distance
+from sklearn import cluster, metrics
 
 from spatial_gnn import algorithms as sg
 from spatial_gnn.algorithms.geodemographics import scores
@@ -18,7 +19,9 @@ from spatial_gnn.algorithms.geodemographics.evaluation import join_count_tests
 from spatial_gnn.algorithms.geodemographics.method_options import RivalOptions
 from spatial_gnn.algorithms.geodemographics.methods.unsupervised import random_walks
 from spatial_gnn.algorithms.geodemographics.potts import Potts
+from spatial_gnn.algorithms.learning.agreement import adjusted_rand
 from spatial_gnn.algorithms.learning.kmeans import kmeans, squared_distances
+from spatial_gnn.algorithms.learning.lloyd import Points
 from spatial_gnn.algorithms.tables.moments import z_scores
 from spatial_gnn.algorithms.tables.options import ScalingOptions
 from spatial_gnn.algorithms.tables.scaling import Scaling
@@ -44,6 +47,14 @@ def test_scores(seed, classes):
     assert scores.local_join_p(LATTICE, labels) == pytest.approx(tails)
 
 
+@given(SEEDS, st.integers(1, 9), st.integers(1, 9), st.integers(1, 200))
+def test_adjusted_rand(seed, ours, theirs, count):
+    first, second = (
+        np.random.default_rng(seed + turn).integers(n, size=count) for turn, n in enumerate((ours, theirs))
+    )
+    assert adjusted_rand(first, second) == pytest.approx(metrics.adjusted_rand_score(first, second), abs=1e-9)
+
+
 def test_join_counts_match_permutations():
     labels = np.random.default_rng(0).integers(3, size=100)
     ours = join_count_tests(LATTICE, labels, 3)
@@ -61,6 +72,31 @@ def test_kmeans_is_as_good_as_scikit_learns(rows, width):
     assert ours <= cluster.KMeans(8, n_init=20, random_state=0).fit(points).inertia_ * 1.002
 
 
+@given(SEEDS, st.integers(20, 150), st.integers(1, 40), st.integers(1, 11))
+def test_lloyds_steps_equal_scikit_learns_whatever_is_left_of_a_block(seed, rows, width, classes):
+    table = np.random.default_rng(seed).normal(size=(rows, width)).astype(np.float32)
+    points, first = Points.of(table), table[:classes]
+    assert points.distances(first) == pytest.approx(distance.cdist(table, first, "sqeuclidean"), rel=1e-5, abs=1e-6)
+    (centres,), (sizes,), (squares,) = points.settle(first[None], 0)
+    theirs = cluster.KMeans(classes, init=first, n_init=1, tol=0).fit(table.astype(float))
+    if sizes.all():  # scikit-learn refills an empty class
+        assert centres == pytest.approx(theirs.cluster_centers_, abs=1e-5)
+        assert squares == pytest.approx(theirs.inertia_, rel=1e-4, abs=1e-4)
+
+
+@given(SEEDS, st.sampled_from([2, 8, 9, 16, 17, 30]), st.floats(0.01, 0.5))
+def test_the_potts_solver_is_exact_on_a_chain(seed, classes, penalty):
+    costs = np.random.default_rng(seed).random((40, classes))
+    chain = sg.Graph.from_links(40, np.arange(39), np.arange(1, 40), both_ways=True)
+    least = costs[0]
+    for own in costs[1:]:  # Viterbi's algorithm
+        least = own + np.minimum(least, least.min() + penalty)
+    labels = Potts(chain).solve(costs, penalty, 30, 50)[0]
+    assert costs[np.arange(40), labels].sum() + penalty * np.count_nonzero(np.diff(labels)) == pytest.approx(
+        least.min()
+    )
+
+
 @given(SEEDS, st.floats(0.05, 1))
 def test_the_potts_solver_is_close_to_the_true_optimum(seed, penalty):
     graph, costs = sg.Graph.from_scipy(libpysal.weights.lat2W(2, 4).sparse), np.random.default_rng(seed).random((8, 3))
@@ -72,7 +108,7 @@ def test_the_potts_solver_is_close_to_the_true_optimum(seed, penalty):
         )
 
     best = energy(np.array(list(itertools.product(range(3), repeat=8)))).min()
-    assert energy(Potts(graph, 3).solve(costs, penalty, 30, 50)[0]) <= best * 1.03
+    assert energy(Potts(graph).solve(costs, penalty, 30, 50)[0]) <= best * 1.03
 
 
 @given(SEEDS, st.integers(2, 20), st.one_of(st.none(), st.floats(0, 1)))

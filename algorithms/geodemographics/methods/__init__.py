@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import importlib
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Protocol, cast
 
 import numpy as np
 
 from ...graphs.graph import Graph
 from ...learning.checks import check_device
+from ...learning.kmeans import KMeans
 from ..method_options import METHODS
 from ..options import MethodOptions
 
@@ -36,6 +38,10 @@ class View:
     space: np.ndarray
     embedding: np.ndarray | None = None
     costs: np.ndarray | None = None
+
+    @cached_property
+    def kmeans(self) -> KMeans:
+        return KMeans(self.space)
 
 
 class Method(Protocol):

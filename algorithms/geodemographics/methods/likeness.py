@@ -12,7 +12,6 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from scipy.linalg import block_diag
-from sklearn.metrics.pairwise import paired_cosine_distances
 from torch import Tensor, nn
 from torch_geometric.nn import MessagePassing
 from torch_geometric.utils import scatter
@@ -172,7 +171,8 @@ def _fit_embedder(network: Likeness, values: Tensor, graph: Graph) -> None:
     smoothed = network(values, Links.of(graph, values.device)).cpu().numpy()
     rows = slice(None, None, len(own) // SAMPLE_SIZE + 1)
     own, lagged, smoothed = own[rows], graph.lag(own)[rows], smoothed[rows]
-    weights = np.diag(np.maximum(1 - paired_cosine_distances(own.T, lagged.T), 0.1) ** 0.25)
+    shared, *squares = (np.einsum("ij,ij->j", *pair) for pair in ((own, lagged), (own, own), (lagged, lagged)))
+    weights = np.diag(np.maximum(shared / np.maximum(np.sqrt(squares).prod(axis=0), 1e-30), 0.1) ** 0.25)
     # The triangular factor measures the codes as the weights measure the variables that they stand for.
     mixing = block_diag(weights, CONTEXT_WEIGHT * np.linalg.qr(weights @ encoder.T, mode="r").T).astype(np.float32)
     axes = mixing @ principal_axes(np.hstack([own, smoothed]) @ mixing, network.embedder.out_features)
