@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from importlib import import_module
+
 import numpy as np
 
 from ..graphs.options import Edges
 from ..prediction.estimator import SpatialPredictor
 from ..prediction.model import PredictionModel
 from ..prediction.options import PredictOptions
+from ..runtime.threads import while_importing
 from ..tables.data import Categories, Columns, Features, Grades, Result, Table
 from ..tables.numerals import NumberOptions
 from ..tables.palettes import SEQUENTIAL, class_colours
@@ -77,9 +80,10 @@ def predict(
     tables = {"SCORES": predictor.scores_, "COEFFICIENTS": predictor.coefficients_}
 
     def report() -> bytes:
+        explanation = while_importing(lambda: import_module("..reports.charts", __package__), predictor.explain)
         from ..reports.prediction import prediction_report
 
-        return prediction_report(predictor.trained_, predictor.explain())
+        return prediction_report(predictor.trained_, explanation)
 
     return Result(
         {"OUTPUT": output} | {name: Table(columns) for name, columns in tables.items() if columns},

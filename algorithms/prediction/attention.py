@@ -14,9 +14,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch_geometric.nn import MessagePassing
 
-from ..learning.device import run_on, tensor
+from ..learning.device import cpu_threads, run_on, tensor
 from ..learning.loop import Schedule, train
 from ..learning.weights import restore, weights_of
+from ..runtime.threads import cores
 from .known import NEIGHBOURS
 from .kriging import LEAST_PROBABILITY, Description, Kriged
 from .linear import AMPLE_ROWS
@@ -25,7 +26,7 @@ from .options import PredictOptions
 
 HEADS = 4
 KEY_SIZE = 8
-BATCH, RUN = 256, 8
+BATCH, RUN = 256, 32
 """A batch is made of runs of features that lie together, since they share most of their neighbours."""
 APPLIED_BATCH = 2048
 EPOCHS, MOST_STEPS = 4, 800
@@ -37,21 +38,29 @@ class KnownValueAttention(MessagePassing):
 
     Head h scores the link from neighbour j to feature i by `f_h(link) - sum_k a_hk (key_ik - key_jk)^2`, so that it can
     prefer neighbours that are near, or alike, or both. Every feature has `NEIGHBOURS` links, listed together.
+    The links run along the tensors' last axis, where PyTorch is quickest, since there are so few values on each.
     """
 
     def __init__(self) -> None:
-        super().__init__(aggr="sum", node_dim=0)
+        super().__init__(aggr="sum", node_dim=-1)
         self.by_link = nn.Linear(3, HEADS)
         self.by_key = nn.Parameter(torch.linspace(0.1, 1, HEADS).repeat(KEY_SIZE, 1))
 
     def forward(self, keys: tuple[Tensor, Tensor], values: Tensor, edge_index: Tensor, links: Tensor) -> Tensor:
         """`keys` are the neighbours' and the features' own; `links` are as `_links` makes them."""
-        return self.propagate(edge_index, key=keys, value=(values, None), links=links).flatten(1)
+        sent = torch.cat([keys[0], values], dim=1).T.contiguous()
+        return self.propagate(edge_index, sent=(sent, None), own=keys[1].T.contiguous(), links=links).flatten(0, 1).T
 
-    def message(self, key_i: Tensor, key_j: Tensor, value_j: Tensor, links: Tensor) -> Tensor:  # type: ignore[override]
-        scores = self.by_link(links[:, :3]) - (key_i - key_j).square() @ self.by_key.square() + links[:, 3:]
-        attention = scores.view(-1, NEIGHBOURS, HEADS).softmax(dim=1).view(-1, HEADS)
-        return torch.cat([links[:, :1], attention], dim=1)[:, :, None] * value_j[:, None]
+    def message(self, sent_j: Tensor, own: Tensor, links: Tensor) -> Tensor:  # type: ignore[override]
+        sent_j = sent_j.view(len(sent_j), -1, NEIGHBOURS)
+        keys, values = sent_j.split([KEY_SIZE, len(sent_j) - KEY_SIZE])
+        gaps = (own[:, :, None] - keys).square().flatten(1)
+        scores = torch.addmm(links[3] + self.by_link.bias[:, None], self.by_link.weight, links[:3])
+        attention = torch.addmm(scores, self.by_key.square().T, gaps, alpha=-1).view(HEADS, -1, NEIGHBOURS).softmax(2)
+        return torch.cat([links[0].view(1, -1, NEIGHBOURS), attention])[:, None] * values
+
+    def aggregate(self, inputs: Tensor) -> Tensor:  # type: ignore[override]
+        return inputs.sum(dim=-1)
 
 
 class AttentionNetwork(nn.Module):
@@ -97,7 +106,7 @@ def _links(kriged: Kriged) -> np.ndarray:
     found = np.isfinite(kriged.neighbours.distances)
     lengths = np.where(found, kriged.neighbours.distances, 0) / kriged.radius
     relative = lengths / np.maximum(lengths.max(axis=1, keepdims=True), 1e-9)
-    return np.stack([kriged.weights, np.log(lengths + 0.02), 3 * relative, -1e4 * ~found], axis=2, dtype="f4")
+    return np.stack([kriged.weights, np.log(lengths + 0.02), 3 * relative, -1e4 * ~found], dtype="f4")
 
 
 class _Batches:
@@ -110,14 +119,15 @@ class _Batches:
 
     def of(self, rows: np.ndarray) -> dict[str, Tensor]:
         kriged = self._kriged
-        known, senders = np.unique(kriged.neighbours.rows[rows].ravel(), return_inverse=True)
+        known, neighbours = kriged.neighbours.take(rows).among_themselves(len(self._known))
+        senders = neighbours.rows.ravel()
         arrays = {
             "inputs": np.vstack([self._own[rows], self._known[known]]),
             "trend": np.vstack([kriged.own.trend[rows], kriged.known.trend[known]]),
             "targets": kriged.targets[known],
             "error": kriged.error[rows, None],
             "edge_index": np.stack([senders, np.repeat(np.arange(len(rows)), NEIGHBOURS)]),
-            "links": self._links[rows].reshape(len(senders), -1),
+            "links": self._links[:, rows].reshape(-1, len(senders)),
         }
         return {name: tensor(values, self._device) for name, values in arrays.items()}
 
@@ -154,7 +164,8 @@ def fit(kriged: Kriged, options: PredictOptions) -> dict[str, np.ndarray]:
         return weights_of(network)
 
     work = 3.0 * steps * BATCH * NEIGHBOURS * design.layers * (design.width or WIDTH) ** 2 / RUN
-    return run_on(options.learning.device, work, learn, seed=seed)
+    with cpu_threads(1 + cores() // 4):  # its steps are too small to keep more busy, and boosting runs meanwhile
+        return run_on(options.learning.device, work, learn, seed=seed)
 
 
 def _run(state: dict[str, np.ndarray], kriged: Kriged, options: PredictOptions) -> Iterator[tuple[Tensor, Tensor]]:

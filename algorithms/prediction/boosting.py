@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 from scipy import special
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from threadpoolctl import threadpool_limits
 
 from ..learning.modelfile import grouped, within
 from .kriging import Kriged
@@ -19,8 +18,7 @@ MANY_CLASSES = 12
 """Beyond this, each class gives the trees its kriged probability alone."""
 MOST_TREES = 400
 """Each round grows a tree for every class, so many classes get fewer and larger steps."""
-THREADED_ROWS = 30_000
-"""On fewer rows than this, threads spend longer waiting for each other than they save."""
+FINE_BINS_ROWS = 30_000
 
 
 def _table(kriged: Kriged) -> np.ndarray:
@@ -50,25 +48,26 @@ def fit(kriged: Kriged, options: PredictOptions) -> dict[str, np.ndarray]:
     if targets.shape[1] > 1 and len(present) == 1:
         return {"classes": present}
     wanted = np.clip(1.6 * np.sqrt(len(table)), np.clip(len(table) / 5, 50, 120), 250)
-    rounds = int(np.clip(MOST_TREES / max(len(present), 1), 10, wanted))
+    # Where there are ample rows, fewer and larger steps do as well.
+    most = wanted if len(table) < AMPLE_ROWS else 0.65 * wanted
+    rounds = int(np.clip(MOST_TREES / max(len(present), 1), 10, most))
     settings = {
         "max_iter": rounds,
         "learning_rate": min(0.07 * np.sqrt(wanted / rounds), 0.15),
         "max_leaf_nodes": int(np.clip(np.cbrt(len(table)), 4, 40)),
         "min_samples_leaf": int(np.clip(len(table) // 30, 2, 20)),
         "max_features": 0.3,
-        "max_bins": 63 if len(table) < THREADED_ROWS else 255,
+        "max_bins": 63 if len(table) < FINE_BINS_ROWS else 255,
         "l2_regularization": 5.0,
         "early_stopping": False,
         "random_state": options.learning.seed,
     }
     # The trees start from kriging. With data enough to learn the rest themselves, they do better from half of it.
     share = np.array(1.0 if len(table) < AMPLE_ROWS else 0.5)
-    with threadpool_limits(1 if len(table) < THREADED_ROWS else None, "openmp"):
-        if targets.shape[1] > 1:
-            booster = HistGradientBoostingClassifier(**settings).fit(table, targets.argmax(axis=1))
-        else:
-            booster = HistGradientBoostingRegressor(**settings).fit(table, (targets - share * kriged.outputs())[:, 0])
+    if targets.shape[1] > 1:
+        booster = HistGradientBoostingClassifier(**settings).fit(table, targets.argmax(axis=1))
+    else:
+        booster = HistGradientBoostingRegressor(**settings).fit(table, (targets - share * kriged.outputs())[:, 0])
     return grouped("trees", vars(Trees.of(booster))) | {"classes": present, "share": share}
 
 

@@ -20,7 +20,7 @@ TERMS = RANGES + 3
 LONGEST_RANGE = 9.0
 """In neighbourhood radii. Each further range is a third of the one before."""
 SAMPLED_NEIGHBOURHOODS = 200
-ROWS_PER_TASK = 4096
+ROWS_PER_TASK = 1024
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, inline="always")

@@ -8,14 +8,18 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
+from itertools import islice
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from ..learning.modelfile import ModelFile, check_shapes, grouped, within
-from ..runtime.feedback import stage
+from ..runtime.feedback import progress, stage
+from ..runtime.limits import free_memory
+from ..runtime.threads import background, cores
 from . import linear
 from .covariance import TERMS
 from .known import Inputs, Known, Neighbours
@@ -27,6 +31,8 @@ from .variables import Prepared
 CORRECTIONS = ("Boosting", "Attention")
 """Each starts from kriging, and is a module of the same name with the functions `fit` and `apply`."""
 BLOCK_ROWS = 50_000
+BYTES_PER_VALUE, BYTES_PER_FEATURE = 100, 4000
+"""About what a fit takes while it runs."""
 VARIETY_NEIGHBOURS = 12
 DEVIATION_SAMPLE = 1000
 
@@ -54,19 +60,48 @@ class Fit:
     corrections: dict[str, dict[str, np.ndarray]]
 
     @classmethod
-    def of(cls, known: Known, options: PredictOptions) -> Fit:
-        slx, kriging = linear.fit(_slx_terms(known.inputs), known.targets, penalised=True), Kriging.fit(known)
-        described = kriging.describe(known.inputs)
-        kriged = kriging.apply(described, described, known.targets, known.own_neighbours)
-        return cls(slx, kriging, {name: _module(name).fit(kriged, options) for name in methods_of(options)[2:]})
+    def each(cls, known: Known, subsets: Sequence[np.ndarray], options: PredictOptions) -> list[Fit]:
+        """A fit to each subset of the rows. This thread trains the networks, while others krige and grow trees."""
+        corrections = methods_of(options)[2:]
+        boosting = _module("Boosting") if "Boosting" in corrections else None
+
+        def krige(rows: np.ndarray) -> tuple[Fit, Kriged]:
+            part = known.take(rows)
+            slx = linear.fit(_slx_terms(part.inputs), part.targets, penalised=True)
+            kriging, kriged = Kriging.fit(part)
+            return cls(slx, kriging, {name: {} for name in corrections}), kriged
+
+        def correct(method: str, begun: Future[tuple[Fit, Kriged]]) -> None:
+            fit, kriged = begun.result()
+            fit.corrections[method] = _module(method).fit(kriged, options)
+
+        bytes_each = BYTES_PER_VALUE * known.inputs.values.size + BYTES_PER_FEATURE * len(known)
+        threads = max(min(cores() - ("Attention" in corrections), free_memory() // bytes_each), 1)
+        with background(threads) as pool:
+            begun = [pool.submit(krige, rows) for rows in subsets]
+            boosted = [pool.submit(correct, "Boosting", each) for each in begun] if boosting else []
+            if "Attention" in corrections:
+                _module("Attention")
+                for turn, each in enumerate(begun):
+                    with stage(turn / len(begun), (turn + 1) / len(begun)):
+                        correct("Attention", each)
+                for waiting, each in zip(boosted[::-1], begun[::-1]):
+                    if waiting.cancel():  # this thread is free now
+                        correct("Boosting", each)
+            tasks: list[Future[Any]] = [*(boosted or begun)]
+            for turn, task in enumerate(tasks):
+                if not task.cancelled():
+                    task.result()
+                progress(1 if "Attention" in corrections else (turn + 1) / len(begun))
+            return [each.result()[0] for each in begun]
 
     def krige(self, inputs: Inputs, known: Known, neighbours: Neighbours) -> Iterator[tuple[Inputs, Kriged]]:
         """The features, kriged a block at a time to keep memory down."""
-        described = self.kriging.describe(known.inputs)
         for start in range(0, len(inputs), BLOCK_ROWS):
             rows = slice(start, start + BLOCK_ROWS)
-            block, around = inputs.take(rows), neighbours.take(rows)
-            yield block, self.kriging.apply(self.kriging.describe(block), described, known.targets, around)
+            block, (used, around) = inputs.take(rows), neighbours.take(rows).among_themselves(len(known))
+            described = self.kriging.describe(known.inputs.take(used))
+            yield block, self.kriging.apply(self.kriging.describe(block), described, known.targets[used], around)
 
     def outputs(self, inputs: Inputs, known: Known, neighbours: Neighbours, options: PredictOptions) -> np.ndarray:
         blocks = []
@@ -103,12 +138,11 @@ class Ensemble:
     fits: list[Fit]
 
     @classmethod
-    def fit(cls, known: Known, folds: np.ndarray, options: PredictOptions) -> Ensemble:
-        fits, count = [], folds.max() + 1
-        for fold in range(count):
-            with stage(fold / count, (fold + 1) / count):
-                fits.append(Fit.of(known.take(np.flatnonzero(folds != fold)), options))
-        return cls(options, known, folds, fits)
+    def each(cls, known: Known, ways: Sequence[np.ndarray], options: PredictOptions) -> list[Ensemble]:
+        """An ensemble for each way of giving the known features folds."""
+        subsets = [np.flatnonzero(folds != fold) for folds in ways for fold in range(folds.max() + 1)]
+        fits = iter(Fit.each(known, subsets, options))
+        return [cls(options, known, folds, list(islice(fits, folds.max() + 1))) for folds in ways]
 
     def _outputs(self, inputs: Inputs, addresses: np.ndarray, neighbours: Neighbours) -> np.ndarray:
         fold_at = np.full(self.known.addresses.max() + 2, -1)  # the last is for features at no known address

@@ -45,6 +45,14 @@ class Neighbours:
     def take(self, rows: np.ndarray | slice) -> Neighbours:
         return Neighbours(self.rows[rows], self.distances[rows])
 
+    def among_themselves(self, known: int) -> tuple[np.ndarray, Neighbours]:
+        """Which of so many known features are neighbours here, and these neighbours with rows that count among them."""
+        places = np.zeros(known, np.int64)
+        places[self.rows] = 1
+        used = np.flatnonzero(places)
+        places[used] = np.arange(len(used))
+        return used, Neighbours(places[self.rows], self.distances)
+
     def matrix(self, weights: np.ndarray, known: int) -> sparse.csr_array:
         """A weight for each neighbour, as a matrix with a column for each known feature."""
         starts = np.arange(len(weights) + 1) * weights.shape[1]

@@ -79,7 +79,8 @@ class Kriging:
     variances: np.ndarray
 
     @classmethod
-    def fit(cls, known: Known) -> Kriging:
+    def fit(cls, known: Known) -> tuple[Kriging, Kriged]:
+        """The model, and the known features as it kriges them from each other."""
         inputs, targets, neighbours = known.inputs, known.targets, known.own_neighbours
         leading, strengths = _leading_variables(inputs, targets)
         low, medians, high = np.quantile(inputs.values[:, leading], [0.1, 0.5, 0.9], axis=0).reshape(3, len(leading))
@@ -98,31 +99,28 @@ class Kriging:
             np.empty(0),
             np.empty(0),
         )
-        design, points = model._design(inputs), model._points(inputs)
-        choices = model._column_scales(inputs) if len(known) < AMPLE_ROWS else [np.ones(design.shape[1], np.float32)]
+        variables = model._variables(inputs)
+        design, points = np.hstack(_terms(inputs, variables), dtype=np.float32), model._points(inputs, variables)
+        choices = model._column_scales(inputs) if len(known) < AMPLE_ROWS else []
         model.coefficients = _averaged_ridge(design, targets, choices)
         residuals = targets - model.coefficients[0] - design @ model.coefficients[1:]
         model.variances = fit_variances(points, residuals, neighbours)
 
         # Fit the regression again to what kriging leaves, so that it isn't misled by what neighbours have in common.
-        weights = kriging_weights(points, points, neighbours, model.variances)[0]
+        weights, error = kriging_weights(points, points, neighbours, model.variances)
         lag = neighbours.matrix(SHARED_WITH_NEIGHBOURS * weights.astype(np.float32), len(known))
         centred, offsets = design - design.mean(axis=0), targets - targets.mean(axis=0)
         slopes = _averaged_ridge(centred - lag @ centred, offsets - lag @ offsets, choices)[1:]
         model.coefficients = np.vstack([targets.mean(axis=0) - design.mean(axis=0) @ slopes, slopes])
-        return model
+        described = model.describe(inputs)
+        return model, Kriged(described, described, targets, neighbours, weights, error, float(model.radius))
 
     def _variables(self, inputs: Inputs) -> np.ndarray:
         return np.arcsinh((inputs.values[:, self.leading] - self.medians) / self.spreads).astype(np.float32)
 
-    def _points(self, inputs: Inputs) -> np.ndarray:
-        compared = self._variables(inputs)[:, : len(self.likeness)] * self.likeness
+    def _points(self, inputs: Inputs, variables: np.ndarray) -> np.ndarray:
+        compared = variables[:, : len(self.likeness)] * self.likeness
         return np.hstack([(inputs.positions - self.origin) / self.radius, compared])
-
-    def _design(self, inputs: Inputs) -> np.ndarray:
-        """The regression's terms: the variables, then curves of the leading ones, then the lags."""
-        variables = self._variables(inputs)
-        return np.hstack([inputs.values, variables, np.square(variables) * 0.5, inputs.lags], dtype=np.float32)
 
     def _column_scales(self, inputs: Inputs) -> list[np.ndarray]:
         """Ways to scale the regression's terms, which leave out, shrink or keep the curves and the lags."""
@@ -130,12 +128,15 @@ class Kriging:
         return [np.repeat([1, curves, lags], counts) for curves in (0, 0.4, 1) for lags in (0, 0.7)]
 
     def describe(self, inputs: Inputs) -> Description:
+        variables = self._variables(inputs)
+        terms = _terms(inputs, variables)
+        slopes = np.split(self.coefficients[1:].astype(np.float32), np.cumsum([each.shape[1] for each in terms[:-1]]))
         return Description(
-            self._variables(inputs),
+            variables,
             inputs.lags[:, self.leading[self.leading < inputs.lags.shape[1]]],
             ((inputs.positions - self.origin) @ self.axes).astype(np.float32),
-            self.coefficients[0] + self._design(inputs) @ self.coefficients[1:].astype(np.float32),
-            self._points(inputs),
+            self.coefficients[0] + sum(each @ its for each, its in zip(terms, slopes)),
+            self._points(inputs, variables),
         )
 
     def apply(self, own: Description, known: Description, targets: np.ndarray, neighbours: Neighbours) -> Kriged:
@@ -143,8 +144,15 @@ class Kriging:
         return Kriged(own, known, targets, neighbours, weights, error, float(self.radius))
 
 
+def _terms(inputs: Inputs, variables: np.ndarray) -> list[np.ndarray]:
+    """The regression's terms: the variables, then curves of the leading ones, then the lags."""
+    return [inputs.values, variables, np.square(variables) * 0.5, inputs.lags]
+
+
 def _averaged_ridge(design: np.ndarray, targets: np.ndarray, choices: list[np.ndarray]) -> np.ndarray:
     """The mean of the coefficients under each scaling of the columns, favouring those with less held-out error."""
+    if not choices:
+        return ridge(design, targets)[0]
     fits = [(*ridge(design * scales, targets), scales) for scales in choices]
     errors = np.log([max(error, 1e-30) for _, error, _ in fits])
     weights = np.exp((errors.min() - errors) * len(design) * 0.03)

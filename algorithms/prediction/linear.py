@@ -7,7 +7,7 @@ import warnings
 import numpy as np
 from scipy import linalg, special
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
+from sklearn.linear_model import LogisticRegression, RidgeCV
 
 from ..tables.data import Columns
 
@@ -50,16 +50,28 @@ def ridge(terms: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, float]:
         model = RidgeCV(PENALTIES * count).fit(terms.astype(float), targets)
         return np.vstack([model.intercept_, model.coef_.reshape(outputs, -1).T]), -float(model.best_score_)
     centre, mean, held = terms.mean(axis=0), targets.mean(axis=0), np.arange(count) % 4 == 0
-    terms, targets = terms - centre, (targets - mean).astype(terms.dtype)
-    trial = Ridge(np.repeat(PENALTIES, outputs) * count, fit_intercept=False, copy_X=False, solver="cholesky")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", linalg.LinAlgWarning)  # a penalty that is too light just loses the trial
-        # Ridge takes a penalty for each column of targets, so one fit tries them all.
-        found = trial.fit(terms[~held], np.tile(targets[~held], len(PENALTIES))).predict(terms[held])
-        errors = np.square(found.reshape(-1, len(PENALTIES), outputs) - targets[held, None]).mean(axis=(0, 2))
-        model = trial.set_params(alpha=PENALTIES[errors.argmin()] * count).fit(terms, targets)
-    slopes = model.coef_.reshape(outputs, -1).T.astype(float)
-    return np.vstack([mean - centre @ slopes, slopes]), float(errors.min())
+    (kept, left), offsets = (terms[rows] - centre for rows in (~held, held)), (targets - mean).astype(terms.dtype)
+    # scikit-learn's Ridge would form these products again for the final fit, and they are most of the work.
+    squares, products = (kept.T @ kept).astype(float), (kept.T @ offsets[~held]).astype(float)
+    errors: list[float] = []
+    for penalty in PENALTIES[::-1] * count:
+        slopes = _ridge_slopes(squares, products, penalty).astype(terms.dtype)
+        errors.append(float(np.square(left @ slopes - offsets[held]).mean()))
+        if len(errors) - np.argmin(errors) > 2 and errors[-1] > 1.01 * min(errors):  # well past the best
+            break
+    squares += left.T @ left
+    slopes = _ridge_slopes(squares, products + left.T @ offsets[held], PENALTIES[::-1][np.argmin(errors)] * count)
+    return np.vstack([mean - centre @ slopes, slopes]), min(errors)
+
+
+def _ridge_slopes(squares: np.ndarray, products: np.ndarray, penalty: float) -> np.ndarray:
+    penalised = squares.copy()
+    np.fill_diagonal(penalised, squares.diagonal() + penalty)
+    try:
+        factor = linalg.cho_factor(penalised.T, overwrite_a=True, check_finite=False)
+    except linalg.LinAlgError:  # a penalty that is lighter than the rounding just loses the trial
+        return np.zeros_like(products)
+    return linalg.cho_solve(factor, products, check_finite=False)
 
 
 def logit(terms: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:

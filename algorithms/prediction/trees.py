@@ -9,6 +9,10 @@ import numba
 import numpy as np
 
 from ..learning.modelfile import damaged
+from ..runtime.threads import in_parallel
+
+BLOCK_ROWS = 1024
+"""Every tree sees so many rows while they are in the processor's cache."""
 
 
 @numba.njit(cache=True, nogil=True)
@@ -68,4 +72,6 @@ class Trees:
         """A column for each output: a number, or the logits of classes."""
         self._check(table.shape[1])
         nodes = self.roots, self.columns, self.numbers, self.children
-        return self.baseline + _sum_of_leaves(np.ascontiguousarray(table), *nodes, len(self.baseline))
+        blocks = np.array_split(np.ascontiguousarray(table), len(table) // BLOCK_ROWS + 1)
+        sums = in_parallel(lambda block: _sum_of_leaves(block, *nodes, len(self.baseline)), blocks)
+        return self.baseline + np.concatenate(sums)

@@ -74,14 +74,12 @@ def _validate_ensemble(
         rivals = _rivals(known, folds, options) | members if options.folds else {}
         return HeldOut(outputs, rivals, np.asarray(outputs.remoteness))
 
-    folds, regional = scattered_folds(known, options.folds or USUAL_FOLDS, options.learning.seed), None
-    with stage(0, 0.6):
-        ensemble = Ensemble.fit(known, folds, options)
+    folds = scattered_folds(known, options.folds or USUAL_FOLDS, options.learning.seed)
+    ways = [folds, region_folds(known, plane, gaps, options.folds)[0]] if options.folds else [folds]
+    with stage(0, 0.9):
+        ensemble, *by_region = Ensemble.each(known, ways, options)
     outputs = ensemble.outputs(layer)
-    if options.folds:
-        with stage(0.7, 1):
-            by_region = Ensemble.fit(known, region_folds(known, plane, gaps, options.folds)[0], options)
-        regional = held_out(by_region.outputs_in_isolation(), by_region.folds)
+    regional = held_out(by_region[0].outputs_in_isolation(), by_region[0].folds) if by_region else None
     return Validated(ensemble, outputs, held_out(outputs.take(rows), folds), regional, ensemble, rows)
 
 

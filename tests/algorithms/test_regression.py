@@ -7,8 +7,10 @@ import pytest
 import shapely
 import spreg
 from scipy import stats
+from sklearn.linear_model import Ridge
 
 from spatial_gnn import algorithms as sg
+from spatial_gnn.algorithms.prediction import linear
 
 X, Y = np.indices((10, 10)).reshape(2, -1) * 100.0
 SQUARES = shapely.box(X, Y, X + 100, Y + 100)
@@ -30,3 +32,14 @@ def test_slx_and_morans_i():
     )
     assert np.column_stack([table["t"], table["p"]]) == pytest.approx(np.array(model.t_stat))
     assert result.figures["MORAN_I"] == pytest.approx(esda.Moran(model.u.ravel(), weights, permutations=0).I)
+
+
+@pytest.mark.parametrize("noise", [0.1, 30])
+def test_ridge_on_a_large_layer_is_scikit_learns_with_the_penalty_that_does_best_on_every_fourth_row(noise):
+    random = np.random.default_rng(0)
+    terms = random.normal(size=(2400, 30)).astype(np.float32)
+    targets = terms @ random.normal(size=(30, 2)) + random.normal(3, noise, (2400, 2))
+    held, penalties = np.arange(2400) % 4 == 0, linear.PENALTIES * 2400
+    scores = [Ridge(each).fit(terms[~held], targets[~held]).score(terms[held], targets[held]) for each in penalties]
+    theirs = Ridge(penalties[np.argmax(scores)]).fit(terms, targets)
+    assert linear.ridge(terms, targets)[0][1:] == pytest.approx(theirs.coef_.T, abs=5e-3)
