@@ -27,6 +27,7 @@ class Plugin:
         if self._provider is None:
             self._provider = Provider()
             QgsApplication.processingRegistry().addProvider(self._provider)
+            self._provider.expect_command(QCoreApplication.arguments())
             # A chain can find its steps, and so its own outputs, only once the provider is registered.
             self._provider.refreshAlgorithms()
 

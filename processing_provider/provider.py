@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from qgis.core import QgsApplication, QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from ..algorithms.runtime.about import VERSION
 from . import chains
-from .tool import ICON
+from .tool import ICON, Tool
 from .tools.applymodel import ApplyModel
 from .tools.buildgraph import BuildGraph
 from .tools.change import Change
@@ -70,6 +72,14 @@ class Provider(QgsProcessingProvider):
 
     def svgIconPath(self) -> str:
         return str(ICON)
+
+    def expect_command(self, words: Sequence[str]) -> None:
+        """If these are the words of a `qgis_process` command that runs a tool, start the engine while QGIS loads."""
+        for verb, name in zip(words, words[1:]):
+            if verb == "run" and name.startswith(f"{self.id()}:"):
+                tool = self.algorithm(name.partition(":")[2])
+                if isinstance(tool, Tool):
+                    tool.expect_run()
 
     def loadAlgorithms(self) -> None:
         for tool in TOOLS:

@@ -143,12 +143,16 @@ class Tool(QgsProcessingAlgorithm):
     def _modules(self, values: Mapping[str, Any], report: bool) -> list[str]:
         return [f".{self.job.split(':')[0]}", *self.imports(values), *[".reports.charts"] * report]
 
-    def createCustomParametersWidget(self, parent: Any = None) -> None:
-        """QGIS asks for this as it opens the tool's dialog. The usual one will do, and the engine starts now."""
+    def expect_run(self) -> None:
+        """Start the engine now, on what a run with the default settings will need."""
         if self.key != "setup":
             defaults = {name: default for name, (_, default) in self._settings().items()}
             with suppress(InputError, OSError):  # the run will meet the same failure, and explain it
                 warm_up(self._modules(defaults, self.parameterDefinition("REPORT") is not None))
+
+    def createCustomParametersWidget(self, parent: Any = None) -> None:
+        """QGIS asks for this as it opens the tool's dialog. The usual one will do."""
+        self.expect_run()
 
     def prepareAlgorithm(
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback

@@ -21,6 +21,8 @@ CORE_PACKAGES = ("scipy", "sklearn", "shapely", "pyproj", "numba", "psutil", "sa
 QGIS_VARIABLES = ("PYTHON", "GDAL_", "PROJ_", "QT_", "QGIS_", "GEOTIFF_", "OSGEO4W_", "O4W_")
 MISLEADING = ("PYTHONEXECUTABLE", "__PYVENV_")
 """These make any Python take itself for another. OSGeo4W sets the first, and then `venv` puts pip in QGIS's Python."""
+NO_BYTECODE = "PYTHONDONTWRITEBYTECODE"
+"""With this, every run would compile the engine's modules again."""
 CPP_RUNTIME = "vcruntime140.dll"
 
 
@@ -37,7 +39,7 @@ class Interpreter:
 
     def variables(self) -> dict[str, str]:
         """This process's variables, less those that would lead the interpreter to another's files."""
-        unwanted = MISLEADING if self.origin == "QGIS" else MISLEADING + QGIS_VARIABLES
+        unwanted = (*MISLEADING, NO_BYTECODE) if self.origin == "QGIS" else MISLEADING + QGIS_VARIABLES
         variables = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
         if self.origin != "QGIS":
             roots = _qgis_roots()
