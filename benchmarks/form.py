@@ -88,7 +88,7 @@ class Probe:
             blank = untrained(sg.StreetEncoder.load("Tissue"), seed).model_.encoder(torch.device("cpu"))
             at_sites[f"untrained {seed}"] = encode(blank, inputs, links)[1]
         at = embedding.network.plane.of(embedding.network.xy[junctions])
-        values = {name: sites.blended(each, at) for name, each in at_sites.items()}
+        values = {name: sites.blender(each)(at) for name, each in at_sites.items()}
         classic = Form(drivable).statistics(ego_graphs(drivable, nearest_junctions(drivable, points), 500))
         values["classic"] = np.column_stack([classic[name] for name in CLASSIC])
         return cls(values, embedding.measures(junctions))

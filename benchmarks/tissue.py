@@ -33,7 +33,7 @@ def jittered(city: Features, metres: float = 1.0) -> Features:
     xy = shapely.get_coordinates(lines)
     distinct, copies = np.unique(xy @ [1, 1j], return_inverse=True)
     turns = rng.uniform(0, 2 * np.pi, len(distinct))[copies]
-    moves = metres * np.column_stack([np.cos(turns), np.sin(turns)]) / Ground(city, lines, xy).scale()
+    moves = metres * np.column_stack([np.cos(turns), np.sin(turns)]) / Ground(city, lambda: lines, xy).scale()
     return sg.layer(shapely.set_coordinates(lines, xy + moves), city.crs, text=city.text, name=city.name)
 
 

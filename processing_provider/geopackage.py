@@ -20,6 +20,8 @@ ENVELOPE_BYTES = (0, 32, 48, 48, 64)
 LINEAR_TYPES = ("POINT", "LINESTRING", "POLYGON", "MULTIPOINT", "MULTILINESTRING", "MULTIPOLYGON")
 MOST_ARGUMENTS = 100
 """Older versions of SQLite pass no more to a function."""
+SNAPSHOT_KILOBYTES = 64_000
+"""What is copied beyond this goes to a temporary file, which SQLite deletes even if QGIS crashes."""
 
 Block = tuple[Sequence[Any], np.ndarray, Sequence[Sequence[Any]]]
 """Some rows' geometries; their numbers, with a row for each numeric field; and the values of each other field."""
@@ -87,7 +89,8 @@ class StoredTable:
                     return None
                 name, geometry, _, srs_id = tables[0]
                 columns = database.execute(
-                    "SELECT name, pk FROM pragma_table_info(?) ORDER BY pk DESC, cid", [name]
+                    "SELECT name, pk AND upper(type) = 'INTEGER' FROM pragma_table_info(?) ORDER BY pk DESC, cid",
+                    [name],
                 ).fetchall()
         except sqlite3.Error:
             return None  # QGIS's own reader will say what is wrong
@@ -96,15 +99,15 @@ class StoredTable:
 
 
 class Snapshot:
-    """A private copy in memory of some of a table's fields and its geometries. Its rows count from 1, in `rowid`.
+    """A private copy of some of a table's fields and its geometries. Its rows count from 1, in `rowid`.
 
     Its columns are `geometry`, and c0, c1... by their places among the table's fields.
     """
 
     def __init__(self, table: StoredTable, places: Sequence[int]) -> None:
-        self.srs_id, self.database = table.srs_id, connect()
+        self.srs_id, self.database = table.srs_id, connect("")
         columns = "".join(f", {quoted(table.fields[place])} AS c{place}" for place in places)
-        self.database.execute("PRAGMA page_size = 65536")
+        self.database.executescript(f"PRAGMA page_size = 65536; PRAGMA cache_size = -{SNAPSHOT_KILOBYTES}")
         self.database.execute("ATTACH ? AS stored", [read_only(table.path)])
         self.database.execute(
             f"CREATE TABLE originals AS SELECT {quoted(table.geometry)} AS geometry{columns} "  # nosec B608
@@ -129,6 +132,9 @@ class Snapshot:
             blobs, *columns = zip(*block)
             numbers = [np.frombuffer(b"".join(pack)).reshape(len(block), -1).T for pack in columns[: len(packs)]]
             yield blobs, np.vstack([np.empty((0, len(block))), *numbers]), columns[len(packs) :]
+
+    def least_key(self) -> int:
+        return int(self.database.execute("SELECT c0 FROM originals WHERE rowid = 1").fetchone()[0])
 
     def column(self, place: int) -> list[Any]:
         return [value for (value,) in self.database.execute(f"SELECT c{place} FROM originals")]  # nosec B608

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from ..graphs.options import GraphOptions
-from ..learning.options import Learning
+from ..learning.options import Learning, scheduler_setting
 from ..runtime.feedback import InputError
 from ..runtime.options import Options, documented, setting
 from ..tables.options import ScalingOptions
@@ -201,9 +201,4 @@ class SearchOptions(Options):
     )
     trials: int = setting(20, "Random trials", "How many combinations a Random search tries.", least=1, most=10**4)
     base: ClassifyOptions = ClassifyOptions()
-    scheduler: str = setting(
-        "",
-        "Dask scheduler",
-        "An address such as tcp://node1:8786, to run the trials on a cluster. It receives your data and can run code "
-        "on this machine, so use only one that you trust. Blank uses this machine's cores.",
-    )
+    scheduler: str = scheduler_setting("run the trials")

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import logging
 import time
-import warnings
 from collections.abc import Iterator
-from concurrent.futures import CancelledError, as_completed
+from concurrent.futures import as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..graphs.graph import Graph
+from ..runtime.cluster import RETRIES, connected
 from ..runtime.feedback import InputError, log
 from ..runtime.processes import processes
 from .areas import Areas
@@ -27,7 +27,6 @@ from .partition import Partition
 from .scores import Scorer
 
 Outcome = dict[str, Any]
-CONNECT_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -85,27 +84,12 @@ def _keep(data: SearchData) -> SearchData:
 
 
 def run_on_cluster(address: str, data: SearchData, trials: list[Trial]) -> Iterator[tuple[int, Outcome]]:
-    try:
-        import distributed
-    except ImportError as error:
-        raise InputError("A SCHEDULER needs Dask. Install dask[distributed] in the engine.") from error
-    try:
-        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"No Dask scheduler answers at '{address}'. Check the address, and that it is running."
-        ) from error
-    with client, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
-        log.info(f"Sending {len(trials):,} trials to the cluster, which now has {len(client.nthreads())} workers.")
+    with connected(address, "run the search again to resume it") as client:
+        from distributed import as_completed
+
+        log.info(f"Sending {len(trials):,} trials to the cluster.")
         # As a task, the data stays with the scheduler, which can supply it again if the workers that hold it die.
         shared = client.submit(_keep, data, pure=False)
-        futures = [client.submit(run_trial, shared, trial, pure=False, retries=2) for trial in trials]
-        try:
-            for future in distributed.as_completed(futures, loop=client.loop):
-                yield future.result()
-        except (distributed.KilledWorker, CancelledError, ImportError, RuntimeError) as error:
-            raise InputError(
-                f"The cluster failed: {error}. Check that every node has this version of Spatial GNN installed, "
-                "then run the search again to resume it."
-            ) from error
+        futures = [client.submit(run_trial, shared, trial, pure=False, retries=RETRIES) for trial in trials]
+        for future in as_completed(futures, loop=client.loop):
+            yield future.result()

@@ -11,8 +11,9 @@ import shapely
 from scipy import sparse
 
 from ..runtime.limits import require_memory
+from .boxes import near_pairs
 from .graph import Graph
-from .pieces import first_equal, near_pairs, project, vertices_of
+from .pieces import first_equal, project, vertices_of
 from .places import Places
 
 DEFAULT_METRES = 0.1

@@ -6,6 +6,8 @@ and has no seam at the 180th meridian.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 import pyproj
 
@@ -18,9 +20,12 @@ CYLINDRICAL = ("Mercator (", "Popular Visualisation", "Equidistant Cylindrical",
 
 
 class Ground:
-    """A layer's CRS, seen from where its `geometries` lie. `sample` holds coordinates spread over them."""
+    """A layer's CRS, seen from where its `geometries` lie. `sample` holds coordinates spread over them.
 
-    def __init__(self, features: Features, geometries: np.ndarray, sample: np.ndarray) -> None:
+    The geometries are asked for only if the layer may cross the 180th meridian.
+    """
+
+    def __init__(self, features: Features, geometries: Callable[[], np.ndarray], sample: np.ndarray) -> None:
         self.layer, self.crs = features.name, features.crs
         self.period = 0.0
         """How far x runs in going round the Earth, or 0 if the CRS doesn't go round."""
@@ -44,7 +49,7 @@ class Ground:
                 east = self._to_degrees.transform([0, 1 / self._unit], [0, 0], direction="INVERSE")[0]
                 self.period = round(2 * np.pi * abs(east[1] - east[0]), 9)
                 if sample[:, 0].min() < -0.4 * self.period and sample[:, 0].max() > 0.4 * self.period:
-                    self._seam = find_seam(geometries, self.period)
+                    self._seam = find_seam(geometries(), self.period)
             if not self.in_degrees:
                 _refuse_degrees(self.layer, system, sample)
         elif system:  # a site grid: flat, with a known unit

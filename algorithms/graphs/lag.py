@@ -21,7 +21,8 @@ def lag(weights: sparse.csr_array, values: np.ndarray, statistic: str = "Mean") 
     totals = weights @ known
     totals[totals == 0] = np.nan
     if statistic == "Mean":
-        return _sums(weights, values) / totals
+        sums = _sums(weights, values)
+        return np.divide(sums, totals, out=sums)
     if statistic == "Sum":
         return np.where(np.isnan(totals), np.nan, _sums(weights, values))
     if statistic == "GCN":
@@ -33,7 +34,10 @@ def _sums(weights: sparse.csr_array, values: np.ndarray) -> np.ndarray:
     """`weights @ values`. SciPy takes longer to turn columns into rows than to multiply them one by one."""
     if values.flags.c_contiguous:
         return weights @ values
-    return np.array([weights @ column for column in values.T]).T
+    sums = np.empty((weights.shape[0], values.shape[1]), np.result_type(weights.dtype, values), order="F")
+    for column in range(values.shape[1]):
+        sums[:, column] = weights @ values[:, column]
+    return sums
 
 
 def _extreme(weights: sparse.csr_array, values: np.ndarray, pick: np.ufunc) -> np.ndarray:

@@ -9,13 +9,10 @@ import numpy as np
 import shapely
 from scipy import sparse
 
-from ..runtime.limits import require_memory
 from ..runtime.threads import in_parallel
 
 BLOCK_GEOMETRIES = 4096
 """Work that copies geometries takes so many at a time: the system never gets their memory back."""
-BYTES_PER_PAIR = 1000
-"""The peak while a pair of pieces is tested for where the two meet."""
 
 
 def vertices_of(
@@ -67,22 +64,6 @@ def connected(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """A group number for each of `count` things, the same for any joined through the pairs given."""
     pairs = sparse.coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
     return sparse.csgraph.connected_components(pairs, directed=False)[1]
-
-
-def near_pairs(starts: np.ndarray, ends: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
-    """Each pair of boxes, given by opposite corners, that come within `reach` of each other; the lower index first."""
-    corners = np.stack([np.minimum(starts, ends) - reach / 2, np.maximum(starts, ends) + reach / 2], axis=1)
-    diagonals = shapely.linestrings(corners)
-    tree, step = shapely.STRtree(diagonals), len(diagonals) // 256 + 1
-    # A box also finds itself, and the pieces before and after it on its line, which cost little.
-    pairs = (step * sum(len(tree.query(each)) for each in diagonals[::step]) - 3 * len(diagonals)) / 2
-    require_memory(
-        pairs * BYTES_PER_PAIR,
-        f"Finding where the lines meet, among about {pairs:,.0f} pairs of pieces that lie close together,",
-        "Check the layer's CRS, lower TOLERANCE, and delete duplicates and any lines that aren't streets or borders.",
-    )
-    first, second = tree.query(diagonals)
-    return first[first < second], second[first < second]
 
 
 def project(points: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

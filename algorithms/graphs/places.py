@@ -11,7 +11,7 @@ import shapely
 
 from ..runtime.feedback import InputError, log
 from ..runtime.threads import in_parallel
-from ..tables.data import Features
+from ..tables.data import Features, Shapes
 from .ground import Ground, location_order
 from .pieces import BLOCK_GEOMETRIES
 
@@ -23,11 +23,17 @@ TORN_METRES = 2e7
 """A feature that is wider than this on the map has parts at both of the map's edges, as Fiji has on a world map."""
 
 
-def geometries_of(features: Features) -> np.ndarray:
+def parsed(shapes: Shapes) -> np.ndarray:
     """Shapely geometries, with None for any that is missing, empty or has no finite coordinates."""
     with np.errstate(invalid="ignore"):
-        geometries = shapely.from_wkb(np.array(features.shapes.unpack(), dtype=object), on_invalid="fix")
+        geometries = shapely.from_wkb(np.array(shapes.unpack(), dtype=object), on_invalid="fix")
     geometries[~np.isfinite(shapely.bounds(geometries)).all(axis=1)] = None
+    return geometries
+
+
+def geometries_of(features: Features) -> np.ndarray:
+    """As `parsed`, for a layer that must have at least one."""
+    geometries = parsed(features.shapes)
     if not shapely.is_geometry(geometries).any():
         raise InputError(
             f"Layer '{features.name}' has no features with a geometry. Check its filter and its selection, or "
@@ -75,7 +81,7 @@ class Places:
             log.warning(f"{len(features) - len(rows):,} features have no geometry, so they get no result.")
         geometries = everything[rows]
         bounds = shapely.bounds(geometries)
-        ground = Ground(features, geometries, bounds.reshape(-1, 2))
+        ground = Ground(features, lambda: geometries, bounds.reshape(-1, 2))
         if ground.wraps:
             geometries = shapely.transform(geometries, ground.unwrap)
             bounds = shapely.bounds(geometries)

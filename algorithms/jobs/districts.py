@@ -108,7 +108,7 @@ class _Classed:
                 f"The class field of '{features.name}' has {len(classes.names):,} different values, and the limit is "
                 f"{MOST_CLASSES}. Choose the field that holds the classes."
             )
-        ground = Ground(features, geometries[rows], shapely.bounds(geometries[rows]).reshape(-1, 2))
+        ground = Ground(features, lambda: geometries[rows], shapely.bounds(geometries[rows]).reshape(-1, 2))
         ground.require_metres("measuring districts")
         scale = ground.scale()
         in_metres = mended(shapely.transform(geometries[rows], lambda xy: ground.unwrap(xy) * scale))

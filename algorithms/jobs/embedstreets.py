@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..runtime.feedback import log, stage
+from ..runtime.limits import give_back
 from ..streets.estimator import StreetEncoder
 from ..streets.extent import study_outline
 from ..streets.maps import StreetMap
@@ -31,6 +32,7 @@ def embed_streets(
     buildings: Features | None = None,
     places: Features | None = None,
     wanted: Collection[str] = ("JUNCTIONS", "OUTPUT"),
+    compact: bool = False,
 ) -> Result:
     """Describe and classify the fabric around every junction and street, as the tool `embedstreets` does.
 
@@ -49,6 +51,8 @@ def embed_streets(
         and no `model`, a model of the design Tissue is trained on this city, and used.
     wanted : collection of str, optional
         Which of the tables "JUNCTIONS" and "OUTPUT" to make.
+    compact : bool, default False
+        Whether to save memory, with embeddings in single precision and ``class_name`` as an array of Python's strings.
 
     Returns
     -------
@@ -69,6 +73,7 @@ def embed_streets(
     """
     with stage(0, 0.6):
         mapped = _map(features, options, model, study_area, {"buildings": buildings, "places": places})
+    mapped = dataclasses.replace(mapped, compact=compact)
     network, sample, classed = mapped.embedding.network, mapped.embedding.junctions, mapped.classed
     classic: Columns = {}
     if options.metrics:
@@ -93,10 +98,12 @@ def embed_streets(
     def report() -> bytes:
         from ..reports.streets import embedding_report
 
-        embeddings = numbered("emb", sample.own[classed]) | numbered("pool", sample.pooled[classed])
-        taus = correlations(embeddings, {name: np.ma.getdata(values)[classed] for name, values in classic.items()})
+        embeddings = numbered("emb", sample.own) | numbered("pool", sample.pooled)  # NaN where there is no class
+        taus = correlations(embeddings, {name: np.ma.getdata(values) for name, values in classic.items()})
         settings = {"MODEL": model or ""} | options.flat() | mapped.model.design.flat()
-        return embedding_report(network, mapped.model, mapped.summary(), taus, settings)
+        summary = mapped.summary()
+        give_back()
+        return embedding_report(network, mapped.model, summary, taus, settings)
 
     return Result(tables, {}, figures, report)
 
@@ -110,13 +117,14 @@ def _map(
             "Footprints and places are mapped differently in each city, so a model is being trained on this one. Its "
             "classes can't be compared with another city's. To keep such a model, use 'Train a street model'."
         )
+        options.warn_if_set(["SCHEDULER"], "a model that is trained in the same run")
         encoder = StreetEncoder(
             steps=QUICK_STEPS, **settings, **({"classes": options.classes} if options.classes else {})
         )
         (mapped,) = encoder.fit(dataclasses.replace(features, numbers={}), **layers).maps_
         return mapped.within(study_outline(features, study_area)) if study_area else mapped
     encoder = StreetEncoder.load(model or options.bundled).set_params(**settings)
-    mapped = encoder.embed(features, study_area=study_area, **layers)
+    mapped = encoder.embed(features, study_area=study_area, scheduler=options.scheduler, **layers)
     return mapped.with_new_classes(options.classes, options.learning.seed) if options.classes else mapped
 
 

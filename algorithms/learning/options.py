@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 from ..runtime.options import Options, documented, setting
 
@@ -89,3 +90,12 @@ class ClusterOptions(Options):
         least=1e-12,
     )
     learning: Learning = Learning()
+
+
+def scheduler_setting(work: str) -> Any:
+    return setting(
+        "",
+        "Dask scheduler",
+        f"An address such as tcp://node1:8786, to {work} on a cluster. It receives your data and can run code "
+        "on this machine, so use only one that you trust. Blank uses this machine's cores.",
+    )

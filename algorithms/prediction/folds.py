@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import stats
 
+from ..graphs.tiles import spatial_blocks
 from .known import Known
 
 REGION_COUNTS = (15, 9, 6, 3)
@@ -20,22 +21,6 @@ def scattered_folds(known: Known, count: int, seed: int) -> np.ndarray:
     count = min(count, addresses)
     deals = np.random.default_rng(seed).permuted(np.tile(np.arange(count), (addresses // count + 1, 1)), axis=1)
     return deals.ravel()[known.addresses]
-
-
-def spatial_blocks(plane: np.ndarray, count: int) -> np.ndarray:
-    """A block for each point: compact blocks of equal size, made by cutting across the longer side."""
-    blocks, waiting = np.zeros(len(plane), int), [(np.arange(len(plane)), 0, min(count, len(plane)))]
-    while waiting:
-        members, first, parts = waiting.pop()
-        if parts == 1:
-            blocks[members] = first
-            continue
-        width, height = np.ptp(plane[members], axis=0)
-        # The slight slant keeps a cut from running along a row of a regular grid.
-        along = plane[members] @ ([1, 0.013] if width * 1.01 > height else [0.013, 1])
-        members, cut = members[np.argsort(along, kind="stable")], len(members) * (parts // 2) // parts
-        waiting += [(members[:cut], first, parts // 2), (members[cut:], first + parts // 2, parts - parts // 2)]
-    return blocks
 
 
 def regions(known: Known, plane: np.ndarray, count: int) -> np.ndarray:

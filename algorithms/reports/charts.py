@@ -158,7 +158,7 @@ class Outline:
     def _draw(self, axes: Axes, shades: np.ndarray, colours: Sequence[str]) -> None:
         """One compound path for each colour, which is far quicker than a path for each feature."""
         codes = np.where(self.starts, Path.MOVETO, Path.LINETO).astype(np.uint8)
-        thinness, vertex_shades = 1 / np.sqrt(len(shades)), shades[self.owners]
+        thinness, vertex_shades = 1 / np.sqrt(len(shades)), shades.astype(np.int16)[self.owners]
         for shade in np.unique(shades).tolist():
             chosen, colour = vertex_shades == shade, colours[shade]
             if self.kind == "points":
@@ -202,7 +202,7 @@ class Outline:
 
 def _firsts(numbers: np.ndarray) -> np.ndarray:
     """Marks the start of each run of equal numbers."""
-    return np.diff(numbers, prepend=-1) != 0
+    return np.append(True, numbers[1:] != numbers[:-1])[: len(numbers)]
 
 
 def scale_bar(width: float) -> tuple[float, str]:

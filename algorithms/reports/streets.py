@@ -106,7 +106,7 @@ def embedding_report(
     )
     kilometres, classed = round(network.lengths.sum() / 1000), summary.junctions.sum()
     page.headlines({"junctions": len(network), "classed": classed, "km of street": kilometres, "classes": len(legend)})
-    parts = np.repeat(np.arange(len(network.ends)), np.diff(network.bounds))
+    parts = np.repeat(np.arange(len(network.ends), dtype=np.int32), np.diff(network.bounds))
     colours, labels = [*legend.colours, NO_VALUE], [*legend.labels, "Outside the study area, or too few junctions near"]
     page.pictures(charts.line_map(network.course, parts, network.ground, summary.segments, colours, "", labels))
     for name, share in summary.flagged.items():

@@ -29,8 +29,8 @@ def free_memory() -> int:
     return max(0, min(room))
 
 
-def _give_back() -> None:
-    """glibc keeps what many small geometries once held, and large arrays can't reuse it."""
+def give_back() -> None:
+    """Return freed memory to the system. glibc keeps what small things once held, and large arrays can't reuse it."""
     if sys.platform == "linux":
         with contextlib.suppress(AttributeError):  # another C library
             ctypes.CDLL(None).malloc_trim(0)
@@ -39,6 +39,6 @@ def _give_back() -> None:
 def require_memory(size: float, what: str, remedy: str) -> None:
     """Raise unless `size` bytes are free. `what` is the subject of a sentence; `remedy` is a whole one."""
     if size > 2**27:
-        _give_back()
+        give_back()
     if size > 2**24 and size > (free := free_memory()):
         raise InputError(f"{what} would need about {size / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB is free. {remedy}")

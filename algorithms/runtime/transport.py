@@ -59,6 +59,9 @@ def fingerprint(value: Any) -> str:
 def _encode(value: Any, file: BinaryIO | _Digest) -> Any:
     if isinstance(value, np.ma.MaskedArray):
         return {"masked": _encode([value.data, np.ma.getmaskarray(value)], file)}
+    if isinstance(value, np.ndarray) and value.dtype == object:  # strings that repeat
+        numbers = {word: number for number, word in enumerate(dict.fromkeys(value))}
+        return {"words": _encode([list(numbers), np.fromiter(map(numbers.get, value), np.int32, len(value))], file)}
     if isinstance(value, np.ndarray):
         start = file.tell()
         file.write(value.ravel().view(np.uint8).data)
@@ -91,6 +94,8 @@ def _decode(value: Any, file: BufferedReader) -> Any:
         if file.readinto(array.ravel().view(np.uint8).data) < array.nbytes:
             raise OSError(f"'{file.name}' was cut short.")
         return array
+    if kind == "words":
+        return np.array(content[0], object)[content[1]]
     if kind == "masked":
         return np.ma.masked_array(*content)
     if kind == "bytes":

@@ -28,12 +28,14 @@ from typing import Any, NoReturn, TextIO
 from . import transport
 from .disk import full_disk
 from .feedback import InputError, log, stage
+from .limits import give_back
 from .memo import keep_between_runs
 from .staging import remove_folder
 from .uncompiled import defer_compiler
 
 IDLE_SECONDS = 600
 RARE_COLLECTIONS = 500_000
+LARGE_BYTES = 2**27
 
 
 class _Channel(logging.Handler):
@@ -79,7 +81,11 @@ def _run(request: dict[str, Any], channel: _Channel) -> None:
         if getattr(result, "report", None):
             reports.append(result.report)
             result = dataclasses.replace(result, report=None)
-        return transport.encode(result, folder)
+        encoded = transport.encode(result, folder)
+        del result
+        if (folder / transport.ARRAYS).stat().st_size > LARGE_BYTES:  # QGIS is about to load them too
+            give_back()
+        return encoded
 
     kind, content = _attempt(job)
     channel.send(kind, content)

@@ -9,7 +9,8 @@ import numpy as np
 import shapely
 from scipy import spatial
 
-from ..graphs.pieces import connected, first_equal, near_pairs, vertices_of
+from ..graphs.boxes import near_pairs
+from ..graphs.pieces import connected, first_equal, vertices_of
 from ..graphs.places import mended
 from ..runtime.feedback import InputError, log
 from ..tables.data import Columns, Features

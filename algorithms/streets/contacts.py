@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from ..graphs.pieces import connected, first_equal, near_pairs, project
+from ..graphs.boxes import near_pairs
+from ..graphs.pieces import connected, first_equal, project
+from ..runtime.threads import in_parallel
 
 EXACT_METRES = 0.002
 """Closer than this, two things were meant to coincide, and only rounding has parted them."""
 DIGITISING_METRES = 0.05
 """No bridge or parallel street has a vertex this close to another street's, except by rare chance."""
 PARALLEL_SINE = 1e-3
+BLOCK_PAIRS = 2**14
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,12 @@ class Crossings:
     second_shares: np.ndarray
 
 
+def _in_blocks(work: Callable[[slice], tuple[np.ndarray, ...]], count: int) -> list[np.ndarray]:
+    """The arrays that `work` gives for each block of so many pairs, end to end."""
+    blocks = [slice(start, start + BLOCK_PAIRS) for start in range(0, max(count, 1), BLOCK_PAIRS)]
+    return [np.concatenate(parts) for parts in zip(*in_parallel(work, blocks))]
+
+
 def _cross_product(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return first[:, 0] * second[:, 1] - first[:, 1] * second[:, 0]
 
@@ -94,15 +104,24 @@ def share_a_node(tails: np.ndarray, heads: np.ndarray, first: np.ndarray, second
 def find_pairs(drawing: Drawing, reach: float) -> Pairs:
     """The pairs of pieces whose bounding boxes come within `reach`, less those that just follow each other."""
     tails, heads = drawing.tails, drawing.heads
-    first, second = near_pairs(drawing.plane[tails], drawing.plane[heads], reach)
-    turn = _cross_product(drawing.vectors[first], drawing.vectors[second])
-    parallel = np.abs(turn) < PARALLEL_SINE * drawing.lengths[first] * drawing.lengths[second]
-    adjoining = share_a_node(tails, heads, first, second)
+    near = near_pairs(drawing.plane[tails], drawing.plane[heads], reach)
     # Pieces that share a node can meet again only if they overlap, or if one has a loose end.
-    loose = (drawing.degrees[tails] == 1) | (drawing.degrees[heads] == 1)
-    keep = ~adjoining | parallel | loose[first] | loose[second]
-    first, second = first[keep], second[keep]
-    return Pairs(first, second, drawing.levels[first] == drawing.levels[second], parallel[keep], adjoining[keep])
+    loose, vectors, lengths = (
+        (drawing.degrees[tails] == 1) | (drawing.degrees[heads] == 1),
+        drawing.vectors,
+        drawing.lengths,
+    )
+
+    def sift(block: slice) -> tuple[np.ndarray, ...]:
+        first, second = (side[block] for side in near)
+        turn = _cross_product(vectors.take(first, axis=0), vectors.take(second, axis=0))
+        parallel = np.abs(turn) < PARALLEL_SINE * lengths[first] * lengths[second]
+        adjoining = share_a_node(tails, heads, first, second)
+        keep = ~adjoining | parallel | loose[first] | loose[second]
+        return first[keep], second[keep], parallel[keep], adjoining[keep]
+
+    first, second, parallel, adjoining = _in_blocks(sift, len(near[0]))
+    return Pairs(first, second, drawing.levels[first] == drawing.levels[second], parallel, adjoining)
 
 
 def find_touches(drawing: Drawing, pairs: Pairs, reach: float, *, any_vertex: bool) -> Touches:
@@ -113,14 +132,18 @@ def find_touches(drawing: Drawing, pairs: Pairs, reach: float, *, any_vertex: bo
     is just a vertex of a bridge, and joins only with `any_vertex`.
     """
     tails, heads, plane = drawing.tails, drawing.heads, drawing.plane
-    # Each pair is tested four times: both nodes of each piece, against the other piece.
-    nodes = np.concatenate([tails[pairs.first], heads[pairs.first], tails[pairs.second], heads[pairs.second]])
-    pieces = np.concatenate([pairs.second, pairs.second, pairs.first, pairs.first])
-    shares, gaps = project(plane[nodes], plane[tails[pieces]], plane[heads[pieces]])
-    near = np.flatnonzero((gaps <= reach) & (nodes != tails[pieces]) & (nodes != heads[pieces]))
-    nodes, pieces, shares, gaps = nodes[near], pieces[near], shares[near], gaps[near]
-    pair = near % max(len(pairs.first), 1)
 
+    def within_reach(block: slice) -> tuple[np.ndarray, ...]:
+        # Each pair is tested four times: both nodes of each piece, against the other piece.
+        first, second = pairs.first[block], pairs.second[block]
+        nodes = np.concatenate([tails[first], heads[first], tails[second], heads[second]])
+        pieces = np.concatenate([second, second, first, first])
+        ends = tails[pieces], heads[pieces]
+        shares, gaps = project(*(plane.take(each, axis=0) for each in (nodes, *ends)))
+        near = np.flatnonzero((gaps <= reach) & (nodes != ends[0]) & (nodes != ends[1]))
+        return nodes[near], pieces[near], shares[near], gaps[near], block.start + near % max(len(first), 1)
+
+    nodes, pieces, shares, gaps, pair = _in_blocks(within_reach, len(pairs.first))
     inset = drawing.from_nearer_end(pieces, shares)
     meant = drawing.ends_line[nodes] | pairs.parallel[pair] | (inset <= EXACT_METRES) | any_vertex
     exact = (gaps <= EXACT_METRES) & pairs.same_level[pair] & meant

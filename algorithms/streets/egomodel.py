@@ -2,30 +2,35 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar
+from itertools import starmap
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from scipy import sparse
 
+from ..graphs.tiles import around, tiles_of
 from ..learning.device import run_on
 from ..learning.legend import Legend
 from ..learning.weights import restore
-from ..runtime.feedback import InputError, log, progress
+from ..runtime.cluster import Runner
+from ..runtime.feedback import InputError, log, progress, stage
 from ..tables.data import Columns
-from .egos import in_blocks
+from .egos import check_radius, in_blocks, mean_size
 from .encoder import Encoder, work_per_junction
 from .inputs import Inputs
 from .measures import TITLES, Form, stacked
 from .model import City, Embedding, Sample, StreetModel
-from .network import StreetNetwork, build_network
+from .network import Routes, build_network
 from .networkoptions import JoiningOptions
 from .options import EgoDesign, EgoOptions
 from .sharing import embed_egos
 from .typology import Classes, nearest_class
 
 TYPICAL_EGO_SIZE = 40
+TILE_JUNCTIONS = 100_000
 TRAITS = {
     "n": ("sparse", "dense"),
     "street_length_avg": ("short blocks", "long blocks"),
@@ -38,7 +43,7 @@ TRAITS = {
 
 
 def embed_junctions(
-    network: StreetNetwork, inputs: Inputs, centres: np.ndarray, encoder: Encoder, options: EgoOptions
+    network: Routes, inputs: Inputs, centres: np.ndarray, encoder: Encoder, options: EgoOptions
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each junction's own and pooled embedding: NaN unless it is among `centres` with a large enough ego-graph."""
     found = np.full((2, len(network), encoder.out.out_features), np.nan)
@@ -79,11 +84,14 @@ class EgoEmbedding(Embedding):
         form = Form(self.network)
         return stacked([form.statistics(egos) for _, egos in in_blocks(self.network, junctions, self.radius)])
 
-    def along_lines(self) -> tuple[sparse.csr_array, Sample]:
+    def along_lines(self) -> Iterator[tuple[sparse.csr_array, Sample]]:
         """Each segment is shared equally between the junctions at its ends."""
-        network, traces = self.network, self.network.traces
-        entries = np.repeat(traces.lengths / 2, 2), (np.repeat(traces.rows, 2), network.ends[traces.segments].ravel())
-        return sparse.coo_array(entries, shape=(len(self.city.streets), len(network))).tocsr(), self.junctions
+        traces = self.network.traces
+        for start, stop in self.runs_of_lines():
+            pieces = np.flatnonzero((traces.rows >= start) & (traces.rows < stop))
+            junctions, ends = np.unique(self.network.ends[traces.segments[pieces]].ravel(), return_inverse=True)
+            entries = np.repeat(traces.lengths[pieces] / 2, 2), (np.repeat(traces.rows[pieces] - start, 2), ends)
+            yield sparse.csr_array(entries, shape=(stop - start, len(junctions))), self.junctions.take(junctions)
 
 
 @dataclass(frozen=True)
@@ -111,16 +119,26 @@ class EgoModel(StreetModel):
     def classes_at(self, centres: np.ndarray, pooled: np.ndarray, measures: Columns, seed: int) -> Classes:
         return named_classes(centres, pooled, measures)
 
-    def embed(self, city: City, joining: JoiningOptions, device: str) -> Embedding:
+    def embed(self, city: City, joining: JoiningOptions, device: str, run: Runner[Any] = starmap) -> Embedding:
         refuse_surroundings(city)
         design, network = self.design, build_network(city.streets, self.design.network, joining)
         centres = np.arange(len(network))
+        check_radius(mean_size(network, centres, self.radius) * len(centres), self.radius)
         inputs = Inputs.of(network, design.encoder, self.fields.apply(city.streets, network))
-        own, pooled = run_on(
-            device,
-            len(centres) * TYPICAL_EGO_SIZE * work_per_junction(design.encoder),
-            lambda chosen: embed_junctions(network, inputs, centres, self.encoder(chosen), design.ego),
-        )
+        tiles = tiles_of(network.on_plane, TILE_JUNCTIONS)
+
+        def work() -> Iterator[tuple[Any, ...]]:
+            # No junction is further in a straight line than by street, so the tiles overlap by the radius.
+            for tile, near in zip(tiles, around(tiles, network.positions, network.positions, self.radius + 1)):
+                routes, segments = network.routes_among(near)
+                own = Inputs(inputs.junctions[near], inputs.segments[segments])
+                yield self, routes, own, np.searchsorted(near, tile), device
+
+        own, pooled = found = np.empty((2, len(network), design.encoder.dimensions))
+        embedded = run(_embed_tile, work())
+        for number, tile in enumerate(tiles):
+            with stage(number / len(tiles), (number + 1) / len(tiles)):
+                found[:, tile] = next(embedded)
         if not (count := np.isfinite(pooled[:, 0]).sum()):
             raise InputError(
                 f"No junction of '{city.streets.name}' has {design.ego.least_size} junctions within {self.radius:,.0f} "
@@ -128,6 +146,16 @@ class EgoModel(StreetModel):
             )
         log.info(f"Embedded {count:,} junctions. {len(centres) - count:,} have too small an ego-graph.")
         return EgoEmbedding(city, network, Sample(own, pooled), self.radius)
+
+
+def _embed_tile(
+    model: EgoModel, routes: Routes, inputs: Inputs, centres: np.ndarray, device: str
+) -> tuple[np.ndarray, np.ndarray]:
+    work = len(centres) * TYPICAL_EGO_SIZE * work_per_junction(model.design.encoder)
+    own, pooled = run_on(
+        device, work, lambda chosen: embed_junctions(routes, inputs, centres, model.encoder(chosen), model.design.ego)
+    )
+    return own[centres], pooled[centres]
 
 
 def refuse_surroundings(city: City) -> None:

@@ -12,7 +12,7 @@ from ..graphs.graph import ranges
 from ..runtime.feedback import InputError
 from ..runtime.limits import require_memory
 from ..runtime.threads import in_parallel
-from .network import StreetNetwork
+from .network import Routes
 
 MOST_MEMBERS = 2 * 10**9
 """The most junctions that all of a layer's ego-graphs may hold between them: about half an hour's work."""
@@ -136,7 +136,7 @@ def _search(
     return len(centres)
 
 
-def _batches(network: StreetNetwork, centres: np.ndarray, radius: float, room: int) -> Iterator[Egos]:
+def _batches(network: Routes, centres: np.ndarray, radius: float, room: int) -> Iterator[Egos]:
     """The ego-graphs of `centres`, in order, about `room` members at a time."""
     while len(centres):
         counts = np.empty((min(len(centres), room), 2), np.int64)
@@ -151,14 +151,14 @@ def _batches(network: StreetNetwork, centres: np.ndarray, radius: float, room: i
         centres = centres[done:]
 
 
-def ego_graphs(network: StreetNetwork, centres: np.ndarray, radius: float) -> Egos:
+def ego_graphs(network: Routes, centres: np.ndarray, radius: float) -> Egos:
     """The ego-graphs of `centres`, which mustn't be empty, all at once."""
     shares = np.array_split(centres, min(len(centres) // 500 + 1, 8))
     parts = in_parallel(lambda share: list(_batches(network, share, radius, 2**18)), shares)
     return Egos.joined([batch for part in parts for batch in part])
 
 
-def mean_size(network: StreetNetwork, centres: np.ndarray, radius: float) -> float:
+def mean_size(network: Routes, centres: np.ndarray, radius: float) -> float:
     """The junctions in an average ego-graph, from a sample that shrinks where they are large."""
     sizes: list[int] = []
     for batch in _batches(network, np.random.default_rng(0).permutation(centres)[:200], radius, 2**18):
@@ -179,7 +179,7 @@ def check_radius(members: float, radius: float, bytes_each: float = 0) -> None:
     require_memory(members * bytes_each, what, remedy)
 
 
-def in_blocks(network: StreetNetwork, centres: np.ndarray, radius: float) -> Iterator[tuple[slice, Egos]]:
+def in_blocks(network: Routes, centres: np.ndarray, radius: float) -> Iterator[tuple[slice, Egos]]:
     """The ego-graphs of `centres` a block at a time, so that memory doesn't grow with the city."""
     size = mean_size(network, centres, radius)
     check_radius(size * len(centres), radius)

@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ..learning.estimator import Estimator
+from ..runtime.cluster import runner
 from ..runtime.feedback import InputError
 from ..tables.arrays import as_features
 from ..tables.data import Columns, Features
@@ -184,6 +185,7 @@ class StreetEncoder(Estimator):
         height: str | None = None,
         category: str | None = None,
         study_area: Any = None,
+        scheduler: str = "",
     ) -> StreetMap:
         """Apply the model to a city, and give all that the tool `embedstreets` writes.
 
@@ -195,6 +197,8 @@ class StreetEncoder(Estimator):
             As in `fit`. A model that learnt from them needs them.
         study_area : GeoDataFrame or sg.layer, optional
             Polygons. Streets outside them give context, and get no result.
+        scheduler : str, optional
+            The address of a Dask scheduler, such as "tcp://node1:8786", whose cluster is to embed the tiles.
 
         Returns
         -------
@@ -220,7 +224,8 @@ class StreetEncoder(Estimator):
             None if places is None else _with_field(places, category, numeric=False),
         )
         outline = None if study_area is None else study_outline(streets, as_features(study_area, []))
-        mapped = StreetMap(self.model_, self.model_.embed(city, options.joining, options.learning.device))
+        with runner(scheduler) as run:
+            mapped = StreetMap(self.model_, self.model_.embed(city, options.joining, options.learning.device, run))
         return mapped if outline is None else mapped.within(outline)
 
     def predict(self, data: Any, **layers: Any) -> np.ndarray:

@@ -9,6 +9,7 @@ from scipy import sparse, spatial
 from ..graphs.pieces import first_equal
 from ..graphs.places import geometries_of, reprojected
 from ..runtime.feedback import InputError, log
+from ..runtime.limits import give_back
 from ..tables.data import Features
 from .centrality import simple_graph
 from .network import StreetNetwork
@@ -46,6 +47,7 @@ def near_edge(network: StreetNetwork, radius: float) -> np.ndarray:
         starts, ends = points[_outline(points, BAY_RADII * radius).T]
     except spatial.QhullError:  # they lie in one line
         return np.ones(len(network), bool)
+    give_back()
     along = np.linspace(starts, ends, round(2 * BAY_RADII / RIM_RADII)).reshape(-1, 2)
     tree = spatial.KDTree(np.unique(along, axis=0))
     on_rim = np.flatnonzero(tree.query(plane, distance_upper_bound=rim, workers=-1)[0] <= rim)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,29 +11,44 @@ import numpy as np
 import shapely
 from scipy import sparse
 
-from ..graphs.places import geometries_of
+from ..graphs.places import parsed
 from ..learning.kmeans import kmeans
 from ..runtime.feedback import InputError, log
 from ..tables.data import Columns, class_numbers, numbered, spread
 from .extent import near_edge, studied
 from .linefields import means_along
-from .model import Embedding, Sample, StreetModel
+from .model import RUN_LINES, Embedding, Sample, StreetModel
 from .summary import Summary, metres_of_classes, summarise
 from .tissue.model import TissueEmbedding
 from .typology import longest_class, metres_by_class, nearest_class
+
+
+def _joined(parts: Iterator[Columns], count: int) -> Columns:
+    """Runs of rows, end to end. Each is let go before the next is made."""
+    whole: Columns = {}
+    start = 0
+    for part in parts:
+        for name, values in part.items():
+            if name not in whole:
+                whole[name] = (np.ma.empty if np.ma.isMaskedArray(values) else np.empty)(count, values.dtype)
+            whole[name][start : start + len(values)] = values
+        start += len(values)
+    return whole
 
 
 @dataclass(frozen=True)
 class StreetMap:
     """What `StreetEncoder.embed` gives. Each method returns the fields of an output of `embedstreets`, as arrays.
 
-    With an `outline`, only what lies within it has values, such as the junctions `inside`.
+    With an `outline`, only what lies within it has values, such as the junctions `inside`. With `compact`, the
+    embeddings are in single precision, as the networks are, and `class_name` holds Python's strings.
     """
 
     model: StreetModel
     embedding: Embedding
     outline: shapely.Geometry | None = None
     inside: np.ndarray | None = None
+    compact: bool = False
 
     @property
     def studied(self) -> np.ndarray:
@@ -88,15 +104,22 @@ class StreetMap:
         """A row for each junction of `embedding.network`."""
         network, inside = self.embedding.network, self.studied
         edge = spread({"near_edge": near_edge(network, self.model.radius)[inside]}, inside, len(network))
-        return self._columns(sparse.eye_array(len(network), format="csr"), self.embedding.junctions) | edge
+        runs = (self.embedding.junctions.take(slice(at, at + RUN_LINES)) for at in range(0, len(network), RUN_LINES))
+        parts = (self._columns(sparse.eye_array(len(run.own), format="csr"), run) for run in runs)
+        return _joined(parts, len(network)) | edge
 
     def lines(self) -> Columns:
         """A row for each line of the input: its mean embedding by length, and the class along most of it."""
-        shares, sample = self.embedding.along_lines()
-        if self.outline is not None:
-            inside = shapely.intersects(self.outline, geometries_of(self.embedding.city.streets))
-            shares = shares.multiply(inside[:, None]).tocsr()
-        return self._columns(shares, sample)
+        embedding = self.embedding
+
+        def parts() -> Iterator[Columns]:
+            for (start, stop), (shares, sample) in zip(embedding.runs_of_lines(), embedding.along_lines()):
+                if self.outline is not None:
+                    inside = shapely.intersects(self.outline, parsed(embedding.city.streets.shapes.part(start, stop)))
+                    shares = shares.multiply(inside[:, None]).tocsr()
+                yield self._columns(shares, sample)
+
+        return _joined(parts(), len(embedding.city.streets))
 
     def line_measures(self) -> Columns:
         """A row for each line of the input, with the readable measures of the places along it. Tissue only."""
@@ -116,9 +139,9 @@ class StreetMap:
         classes = self.model.classes
         at_points = nearest_class(sample.pooled, classes.centres)
         labels = longest_class(metres_by_class(shares, at_points, len(classes.centres)))
-        columns = numbered("emb", means_along(shares, sample.own)) | numbered(
-            "pool", means_along(shares, sample.pooled)
-        )
+        number, text = (np.float32, object) if self.compact else (np.float64, str)
+        own, pooled = (means_along(shares, each).astype(number) for each in (sample.own, sample.pooled))
+        columns = numbered("emb", own) | numbered("pool", pooled)
         columns["class"] = class_numbers(labels)
         if len(classes.legends) > 1:
             # What lies in another class has no say in a line's subclass, and lowers its certainty.
@@ -127,7 +150,7 @@ class StreetMap:
             sublabels = classes.sublabels(sample.pooled, at_points)
             chosen = longest_class(metres_by_class(agreeing, sublabels, len(classes.subcentres)))
             certainty = agreeing @ np.nan_to_num(classes.certainty(sample.pooled))
-            columns["class_name"] = np.array([*classes.legends[0].names, ""])[labels]
+            columns["class_name"] = np.array([*classes.legends[0].names, ""], text)[labels]
             columns["class_2"] = np.array([*classes.legends[1].codes, ""])[chosen]
             columns["certainty"] = certainty / np.where(labels < 0, np.nan, shares.sum(axis=1))
         for name, values in sample.flags.items():

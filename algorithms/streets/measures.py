@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from ..runtime.feedback import InputError, progress, stage
+from ..runtime.threads import in_parallel
 from ..tables.data import Columns, Features
 from .centrality import centrality, normalise, path_sums, simple_graph
 from .egos import Egos, check_radius, in_blocks, mean_size
@@ -13,6 +14,8 @@ from .network import StreetNetwork
 from .networkoptions import ONE_WAY, CentralityOptions
 from .selection import tag
 
+CACHED_MEMBERS = 2**14
+"""Ego-graphs with so many junctions in all are searched while they are in the processor's cache."""
 TITLES = {
     "closeness_networkwide": "Closeness in the city",
     "betweenness_networkwide": "Betweenness in the city",
@@ -110,6 +113,9 @@ class Form:
 
     def centralities(self, egos: Egos, *, in_hops: bool) -> Columns:
         """Those of each ego-graph's own junction, within it."""
+        return stacked(in_parallel(lambda part: self._centralities(part, in_hops), egos.split(CACHED_MEMBERS)))
+
+    def _centralities(self, egos: Egos, in_hops: bool) -> Columns:
         members = len(egos.junctions)
         graph = simple_graph(members, egos.ends, self._network.lengths[egos.segments])
         sums = path_sums(graph, np.arange(members), np.ones(members), in_hops=in_hops)

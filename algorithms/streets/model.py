@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import itertools
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,14 +14,19 @@ import torch
 from scipy import sparse
 
 from ..learning.modelfile import ModelFile, check_shapes, grouped, within
+from ..runtime.cluster import Runner
 from ..runtime.options import Options
 from ..tables.data import Columns, Features, Grades
 from ..tables.palettes import two_way_colours
 from .linefields import LineFields
+from .lines import Lines
 from .network import StreetNetwork
 from .networkoptions import JoiningOptions
 from .scores import Scores
 from .typology import COLOUR_STEPS, Classes
+
+RUN_LINES = 100_000
+"""The fields of so many lines are worked out at a time."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,10 @@ class City:
     streets: Features
     buildings: Features | None = None
     places: Features | None = None
+
+    @cached_property
+    def lines(self) -> Lines:
+        return Lines.of(self.streets)
 
 
 @dataclass(frozen=True)
@@ -41,6 +52,9 @@ class Sample:
     own: np.ndarray
     pooled: np.ndarray
     flags: Columns = field(default_factory=dict)
+
+    def take(self, points: np.ndarray | slice) -> Sample:
+        return Sample(self.own[points], self.pooled[points], {name: v[points] for name, v in self.flags.items()})
 
 
 @dataclass(frozen=True)
@@ -56,8 +70,12 @@ class Embedding(ABC):
         """Readable measures of the places around these junctions, by which classes are named and described."""
 
     @abstractmethod
-    def along_lines(self) -> tuple[sparse.csr_array, Sample]:
-        """Points on the streets, after a matrix of the metres of each input line that each point stands for."""
+    def along_lines(self) -> Iterator[tuple[sparse.csr_array, Sample]]:
+        """For each run of the input's lines: the metres of each line that each point stands for, and those points."""
+
+    def runs_of_lines(self) -> Iterator[tuple[int, int]]:
+        count = len(self.city.streets)
+        return ((start, min(start + RUN_LINES, count)) for start in range(0, count, RUN_LINES))
 
 
 @dataclass(frozen=True)
@@ -95,8 +113,10 @@ class StreetModel(ABC):
         """The trained network."""
 
     @abstractmethod
-    def embed(self, city: City, joining: JoiningOptions, device: str) -> Embedding:
-        """Apply the network to a city."""
+    def embed(
+        self, city: City, joining: JoiningOptions, device: str, run: Runner[Any] = itertools.starmap
+    ) -> Embedding:
+        """Apply the network to a city, a tile at a time. `run` does the tiles' work."""
 
     @abstractmethod
     def classes_at(self, centres: np.ndarray, pooled: np.ndarray, measures: Columns, seed: int) -> Classes:

@@ -10,12 +10,12 @@ import numpy as np
 import shapely
 
 from ..graphs.ground import Ground
-from ..graphs.pieces import connected, vertices_of
-from ..graphs.places import geometries_of
+from ..graphs.pieces import connected
 from ..runtime.feedback import InputError, log
 from ..tables.arrays import shapes_of
-from ..tables.data import Columns, Features, Table
+from ..tables.data import Columns, Features, Shapes, Table
 from .dissolving import Traces, arcs_by_node, dissolve
+from .lines import Lines
 from .networkoptions import LEVEL, JoiningOptions, NetworkOptions
 from .noding import Pieces, join
 from .plane import Plane
@@ -23,23 +23,41 @@ from .selection import highway_classes, select_streets
 
 
 @dataclass(frozen=True)
-class StreetNetwork:
+class Routes:
     """Junctions are in order of location, with `xy` in the layer's CRS.
 
-    Segment s joins the junctions `ends[s]`, which are the same for a loop, through the vertices
-    `course[bounds[s]:bounds[s + 1]]`.
+    Segment s joins the junctions `ends[s]`, which are the same for a loop.
     """
 
-    ground: Ground
     xy: np.ndarray
     ends: np.ndarray
     lengths: np.ndarray
-    course: np.ndarray
-    bounds: np.ndarray
-    traces: Traces
 
     def __len__(self) -> int:
         return len(self.xy)
+
+    @cached_property
+    def exits(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """CSR adjacency: where each junction's exits start, and each exit's far junction and segment."""
+        starts, order = arcs_by_node(self.ends.ravel(), len(self))
+        return starts, self.ends.ravel()[order ^ 1].astype(np.int32), (order // 2).astype(np.int32)
+
+    def routes_among(self, junctions: np.ndarray) -> tuple[Routes, np.ndarray]:
+        """The routes between some junctions, which must be in order; and the segments that those are."""
+        numbers = np.full(len(self), -1)
+        numbers[junctions] = np.arange(len(junctions))
+        segments = np.flatnonzero((numbers[self.ends] >= 0).all(axis=1))
+        return Routes(self.xy[junctions], numbers[self.ends[segments]], self.lengths[segments]), segments
+
+
+@dataclass(frozen=True)
+class StreetNetwork(Routes):
+    """Routes as they lie on the ground. Segment s runs through the vertices `course[bounds[s]:bounds[s + 1]]`."""
+
+    ground: Ground
+    course: np.ndarray
+    bounds: np.ndarray
+    traces: Traces
 
     @cached_property
     def positions(self) -> np.ndarray:
@@ -48,6 +66,10 @@ class StreetNetwork:
     @cached_property
     def plane(self) -> Plane:
         return Plane(self.ground, self.positions)
+
+    @cached_property
+    def on_plane(self) -> np.ndarray:
+        return self.plane.of(self.xy)
 
     @cached_property
     def streets(self) -> np.ndarray:
@@ -60,18 +82,12 @@ class StreetNetwork:
         tails, heads = self.positions[self.ends.T]
         return self.ground.metres(np.linalg.norm(heads - tails, axis=1))
 
-    @cached_property
-    def exits(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """CSR adjacency: where each junction's exits start, and each exit's far junction and segment."""
-        starts, order = arcs_by_node(self.ends.ravel(), len(self))
-        return starts, self.ends.ravel()[order ^ 1].astype(np.int32), (order // 2).astype(np.int32)
-
     def junction_table(self, columns: Columns) -> Table:
         columns = {"node_id": np.arange(1, len(self) + 1), "streets": self.streets, **columns}
         return Table(
             columns,
             geometry="Point",
-            shapes=shapes_of(shapely.points(self.ground.wrap(self.xy))),
+            shapes=Shapes.of_points(self.ground.wrap(self.xy)),
             aliases={"node_id": "Junction number", "streets": "Streets that meet here"},
         )
 
@@ -90,7 +106,7 @@ def _dissolved(pieces: Pieces, ground: Ground) -> tuple[StreetNetwork, np.ndarra
     """The network that the pieces make, and each junction's node among them."""
     chains = dissolve(pieces, ground)
     xy, course = pieces.xy[chains.junctions], pieces.xy[chains.course]
-    network = StreetNetwork(ground, xy, chains.ends, chains.lengths, course, chains.bounds, chains.traces)
+    network = StreetNetwork(xy, chains.ends, chains.lengths, ground, course, chains.bounds, chains.traces)
     return network, chains.junctions
 
 
@@ -120,7 +136,9 @@ def _levels(features: Features) -> np.ndarray:
     values = [value.strip().lower() for value in features.text.get(LEVEL, [])]
     names = sorted(set(values) - {"", "0", "no", "n", "f", "false", "none"})
     numbers = {name: number + 1 for number, name in enumerate(names)}
-    return np.array([numbers.get(value, 0) for value in values]) if names else np.zeros(len(features), np.int64)
+    return (
+        np.array([numbers.get(value, 0) for value in values], np.int32) if names else np.zeros(len(features), np.int32)
+    )
 
 
 def _lacks_nodes_at_crossings(features: Features, pieces: Pieces, network: StreetNetwork) -> bool:
@@ -141,22 +159,19 @@ def build_network(
     joining: JoiningOptions = JoiningOptions(),
     *,
     keep: np.ndarray | None = None,
+    lines: Lines | None = None,
 ) -> StreetNetwork:
     """The network that a layer of lines draws, however it is cut into features.
 
-    `keep` says whether each row is a street, in place of the choice that `options` makes.
+    `keep` says whether each row is a street, in place of the choice that `options` makes. `lines` are the
+    layer's own, if they have been read already.
     """
-    lines = geometries_of(features)
-    rows = np.flatnonzero(shapely.get_dimensions(lines) == 1)
-    if not len(rows):
-        raise InputError(f"Layer '{features.name}' has no lines. Choose a layer of street centre lines.")
-    rows = rows[(select_streets(features, options.streets) if keep is None else keep)[rows]]
-    xy, owners, starts = vertices_of(lines[rows])
-    if not (xy[starts] != xy[starts + 1]).any():
+    lines = Lines.of(features) if lines is None else lines
+    lines = lines.only(select_streets(features, options.streets) if keep is None else keep)
+    if not (lines.begins[:-1] & (lines.xy[:-1] != lines.xy[1:]).any(axis=1)).any():
         raise InputError(f"The streets of layer '{features.name}' have no length. Choose a layer of centre lines.")
-    ground = Ground(features, lines[rows], xy)
-    ground.require_metres("a street network")
-    pieces = join(ground.unwrap(xy), rows[owners], starts, _levels(features)[rows[owners]], ground.scale(), joining)
+    ground, levels = lines.ground(features), _levels(features)[lines.owners]
+    pieces = join(ground.unwrap(lines.xy), lines.owners, lines.starts, levels, ground.scale(), joining)
     if not len(pieces.tails):
         raise InputError(f"The lines of '{features.name}' are all shorter than TOLERANCE. Check the layer's CRS.")
     network, nodes = _dissolved(pieces, ground)

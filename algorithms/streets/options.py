@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from ..learning.options import Learning
+from ..learning.options import Learning, scheduler_setting
 from ..runtime.feedback import InputError, listed
 from ..runtime.options import Options, documented, setting
 from .networkoptions import CentralityOptions, JoiningOptions, NetworkOptions, radius_setting
@@ -220,3 +220,4 @@ class EmbedOptions(Options):
     paths: CentralityOptions = CentralityOptions()
     joining: JoiningOptions = JoiningOptions()
     learning: Learning = Learning()
+    scheduler: str = scheduler_setting("embed a large layer's tiles")

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
+from scipy.spatial import distance
 
+from ..graphs.graph import ranges
 from ..tables.data import Columns
-from .model import Embedding
+from .model import RUN_LINES, Embedding
 from .network import StreetNetwork
 from .selection import tag
 from .tissue.pooling import kernel_means
@@ -61,17 +63,19 @@ def class_mixes(cities: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _lines_around(network: StreetNetwork, junction: int) -> list[np.ndarray]:
-    distances = np.linalg.norm(network.positions - network.positions[junction], axis=1)
+    distances = distance.cdist(network.positions[[junction]], network.positions)[0]
     # No point of a segment is nearer than this.
     nearest = (distances[network.ends[:, 0]] + distances[network.ends[:, 1]] - network.lengths) / 2
     segments, scale = np.flatnonzero(nearest < EXAMPLE_METRES), network.ground.scale()
-    courses = (network.course[network.bounds[segment] : network.bounds[segment + 1]] for segment in segments)
-    lines = shapely.MultiLineString([(course - network.xy[junction]) * scale for course in courses])
-    inside, disc = shapely.get_parts(lines), shapely.Point(0, 0).buffer(EXAMPLE_METRES, quad_segs=8)
+    sizes = network.bounds[segments + 1] - network.bounds[segments]
+    course = (network.course[ranges(network.bounds[segments], sizes)] - network.xy[junction]) * scale
+    lines = shapely.linestrings(course, indices=np.repeat(np.arange(len(sizes)), sizes))
+    disc = shapely.Point(0, 0).buffer(EXAMPLE_METRES, quad_segs=8)
     shapely.prepare(disc)
-    crossing = ~shapely.contains_properly(disc, inside)
-    inside[crossing] = shapely.intersection(inside[crossing], disc)
-    return [shapely.get_coordinates(line) for line in shapely.get_parts(inside[~shapely.is_empty(inside)])]
+    crossing = ~shapely.contains_properly(disc, lines)
+    lines[crossing] = shapely.intersection(lines[crossing], disc)
+    xy, parts = shapely.get_coordinates(shapely.get_parts(lines), return_index=True)
+    return np.split(xy, np.flatnonzero(np.diff(parts)) + 1)
 
 
 def _examples(
@@ -81,7 +85,7 @@ def _examples(
     if not len(members):
         return []
     network, candidates = embedding.network, members[:: len(members) // CANDIDATES + 1]
-    distances = np.linalg.norm(embedding.junctions.pooled - centre, axis=1)
+    distances = distance.cdist([centre], embedding.junctions.pooled)[0]
     known = np.isfinite(distances)
     at, weights = xy[candidates], np.ones(known.sum())
     means, counts = kernel_means(xy[known], distances[known, None], weights, at, EXAMPLE_METRES)
@@ -90,12 +94,20 @@ def _examples(
     examples: list[Example] = []
     while len(ranked) and len(examples) < EXAMPLES:
         junction, traces = int(ranked[0]), network.traces
-        meeting = np.flatnonzero((network.ends == junction).any(axis=1)[traces.segments])
+        meeting = np.flatnonzero(np.logical_or(*(network.ends == junction).T)[traces.segments])
         rows = traces.rows[meeting[np.argsort(-traces.lengths[meeting], kind="stable")]]
         street = next((names[row] for row in rows if names[row]), "")
         examples.append(Example(junction, street, _lines_around(network, junction)))
         ranked = ranked[np.linalg.norm(network.positions[ranked] - network.positions[junction], axis=1) > 500]
     return examples
+
+
+def _segment_classes(embedding: Embedding, classes: Classes) -> np.ndarray:
+    """The class of the mean of each segment's two ends, or of the one that has an embedding."""
+    runs = np.array_split(embedding.network.ends, len(embedding.network.ends) // RUN_LINES + 1)
+    pairs = (embedding.junctions.pooled[run] for run in runs)
+    means = (np.where(np.isnan(ends), ends[:, ::-1], ends).mean(axis=1) for ends in pairs)
+    return np.concatenate([nearest_class(each, classes.centres) for each in means])
 
 
 def _median(values: np.ndarray) -> float:
@@ -106,17 +118,17 @@ def _median(values: np.ndarray) -> float:
 def summarise(embedding: Embedding, classes: Classes, measures: Columns) -> Summary:
     """Describe each class of a city. `measures` are those of the junctions that have a class."""
     sample, count, names = embedding.junctions, len(classes.centres), tag(embedding.city.streets, "name")
-    all_labels, ends = nearest_class(sample.pooled, classes.centres), sample.pooled[embedding.network.ends]
+    all_labels = nearest_class(sample.pooled, classes.centres)
     classed = np.flatnonzero(all_labels >= 0)
     labels = all_labels[classed]
     sizes, subclass_shares = np.bincount(labels, minlength=count), np.empty(0)
     if len(classes.legends) > 1:
-        sublabels = classes.sublabels(sample.pooled[classed], labels)
+        sublabels = classes.sublabels(sample.pooled, all_labels)[classed]
         subclass_shares = np.bincount(sublabels, minlength=len(classes.parents)) / np.maximum(sizes, 1)[classes.parents]
     members = [np.flatnonzero(labels == label) for label in range(count)]
-    xy = embedding.network.plane.of(embedding.network.xy)
+    xy = embedding.network.on_plane
     return Summary(
-        segments=nearest_class(np.where(np.isnan(ends), ends[:, ::-1], ends).mean(axis=1), classes.centres),
+        segments=_segment_classes(embedding, classes),
         metres=metres_of_classes(embedding.network, all_labels, count),
         junctions=sizes,
         medians={name: [_median(values[rows]) for rows in members] for name, values in measures.items()},

@@ -29,7 +29,7 @@ def in_crs_of(ground: Ground, features: Features) -> np.ndarray:
     """A layer's geometries in the CRS of `ground`, unwrapped as it is. Raises if the layer's own CRS can't be right."""
     geometries = geometries_of(features)
     located = geometries[shapely.is_geometry(geometries)]
-    own_ground = Ground(features, located, shapely.bounds(located).reshape(-1, 2))
+    own_ground = Ground(features, lambda: located, shapely.bounds(located).reshape(-1, 2))
     own_ground.positions(own_ground.middle[None])  # refuses coordinates that are nowhere on Earth
     return on_ground(features, ground)
 

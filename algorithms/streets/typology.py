@@ -12,6 +12,7 @@ from ..learning.kmeans import squared_distances
 from ..learning.legend import Legend, legends_to_facts, read_legends
 from ..learning.modelfile import ModelFile, check_shapes
 
+RUN_ROWS = 100_000
 COLOUR_STEPS = 4
 """The two-way colours cut each of the first two dimensions into this many equal shares."""
 
@@ -22,7 +23,9 @@ def colour_breaks(pooled: np.ndarray) -> np.ndarray:
 
 def nearest_class(pooled: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """Each row's class from 0, or -1 where it has no value."""
-    return np.where(np.isnan(pooled[:, 0]), -1, squared_distances(pooled, centres).argmin(axis=1))
+    runs = np.array_split(pooled, len(pooled) // RUN_ROWS + 1)
+    nearest = np.concatenate([squared_distances(run, centres).argmin(axis=1) for run in runs])
+    return np.where(np.isnan(pooled[:, 0]), -1, nearest)
 
 
 def metres_by_class(shares: sparse.csr_array, labels: np.ndarray, classes: int) -> np.ndarray:
@@ -56,9 +59,11 @@ class Classes:
 
     def sublabels(self, pooled: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """Each row's subclass from 0, or -1 where it has no class."""
-        distances = squared_distances(pooled, self.subcentres)
-        distances[labels[:, None] != self.parents] = np.inf
-        return np.where(labels < 0, -1, distances.argmin(axis=1))
+        found, parents = np.full(len(labels), -1), self.parents
+        for label in range(len(self.centres)):
+            rows, children = np.flatnonzero(labels == label), np.flatnonzero(parents == label)
+            found[rows] = children[squared_distances(pooled[rows], self.subcentres[children]).argmin(axis=1)]
+        return found
 
     def certainty(self, pooled: np.ndarray) -> np.ndarray:
         """1 at a class's centre, falling to 0 where another class's is as near."""

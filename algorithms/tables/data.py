@@ -12,7 +12,10 @@ from .fieldlists import require
 
 Figure = Optional[Union[int, float, str]]
 Columns = dict[str, np.ndarray]
-"""Named arrays of one length. NaN, a masked entry and an empty string all stand for NULL."""
+"""Named arrays of one length. NaN, a masked entry and an empty string all stand for NULL.
+
+Long names that repeat over many rows are kept as an array of Python's strings, which stores each only once.
+"""
 
 
 @dataclass(frozen=True)
@@ -27,9 +30,20 @@ class Shapes:
         blobs = [blob or b"" for blob in geometries]
         return cls(np.frombuffer(b"".join(blobs), np.uint8), np.cumsum([len(blob) for blob in blobs], dtype=np.int64))
 
+    @classmethod
+    def of_points(cls, xy: np.ndarray) -> Shapes:
+        records = np.ones(len(xy), [("little_endian", "u1"), ("is_point", "<u4"), ("xy", "<f8", 2)])
+        records["xy"] = xy
+        return cls(records.view(np.uint8), records.itemsize * np.arange(1, len(xy) + 1))
+
     def unpack(self) -> list[bytes | None]:
         blob, ends = self.wkb.data, self.ends.tolist()
         return [bytes(blob[start:end]) or None for start, end in zip([0, *ends], ends)]
+
+    def part(self, start: int, stop: int) -> Shapes:
+        """A run of the geometries."""
+        offset = self.ends[start - 1] if start else 0
+        return Shapes(self.wkb[offset:], self.ends[start:stop] - offset)
 
     def __len__(self) -> int:
         return len(self.ends)

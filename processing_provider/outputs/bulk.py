@@ -48,12 +48,11 @@ def _insert(database: sqlite3.Connection, table: str, rows: Rows, monitor: Monit
         values = f"SELECT {', '.join(sources)} FROM originals WHERE rowid = ?"  # nosec B608
     else:
         values = f"VALUES ({', '.join(sources + ['?'] * bool(geometry))})"
-    shapes = rows.table.shapes.unpack() if rows.table.shapes else [None] * rows.count
     for numbers, columns in monitor.watch(rows.new_values(), every=1):
         if snapshot:
             columns.append([row + 1 for row in numbers])
         elif geometry:
-            columns.append([blob_of(shapes[row], srs_id) for row in numbers])
+            columns.append([blob_of(shape, srs_id) for shape in rows.new_shapes(numbers)])
         database.executemany(f"INSERT INTO output.{quoted(table)} ({names}) {values}", zip(*columns))  # nosec B608
 
 

@@ -18,6 +18,8 @@ from .naming import LONGEST, NamingOptions, choose_names
 from .widths import fit_width
 
 BLOCK_ROWS = 200
+TEXT = "UO"
+"""NumPy's kinds of array that hold strings."""
 GEOMETRIES = {
     "": Qgis.WkbType.NoGeometry,
     "Point": Qgis.WkbType.Point,
@@ -27,7 +29,8 @@ GEOMETRIES = {
 
 
 def _field(name: str, values: np.ndarray, alias: str) -> QgsField:
-    kind = {"f": QMetaType.Type.Double, "U": QMetaType.Type.QString}.get(values.dtype.kind, QMetaType.Type.Int)
+    kinds = {"f": QMetaType.Type.Double} | dict.fromkeys(TEXT, QMetaType.Type.QString)
+    kind = kinds.get(values.dtype.kind, QMetaType.Type.Int)
     if values.dtype.kind in "iu" and np.abs(np.ma.getdata(values)).max(initial=0) >= 2**31:
         kind = QMetaType.Type.LongLong
     field = QgsField(name, kind)
@@ -38,12 +41,12 @@ def _field(name: str, values: np.ndarray, alias: str) -> QgsField:
 def _blocks_of(column: np.ndarray, guarded: bool) -> Iterator[list[Any]]:
     """Python values, a block at a time, with None for NULL. If `guarded`, no text among them starts like a formula."""
     data, absent = np.ma.getdata(column), np.ma.getmaskarray(column)
-    if data.dtype.kind in "fU":
+    if data.dtype.kind in ("f", *TEXT):
         absent = absent | (~np.isfinite(data) if data.dtype.kind == "f" else data == "")
     data = data.astype(np.int32) if data.dtype.kind == "b" else data
     for start in range(0, len(data), BLOCK_ROWS):
         values = data[start : start + BLOCK_ROWS].tolist()
-        if guarded and data.dtype.kind == "U":
+        if guarded and data.dtype.kind in TEXT:
             values = list(map(guard, values))
         for row in absent[start : start + BLOCK_ROWS].nonzero()[0].tolist():
             values[row] = None
@@ -104,6 +107,8 @@ class Rows:
 
     def can_be_key(self, name: str) -> bool:
         """Whether a field holds different whole numbers throughout, as a primary key must."""
+        if self.snapshot and self.names.kept.get(0) == name:  # it is the key of the table that it came from
+            return self.snapshot.least_key() >= 0
         values = self.original(name)
         whole = all(type(value) is int and value >= 0 for value in values)
         return whole and len(set(values)) == self.count
@@ -125,20 +130,24 @@ class Rows:
         for start in range(0, self.count, BLOCK_ROWS):
             yield range(start, min(start + BLOCK_ROWS, self.count)), [next(column) for column in columns]
 
+    def new_shapes(self, numbers: range) -> list[bytes | None]:
+        """The job's geometries for a block of rows, as WKB."""
+        shapes = self.table.shapes
+        return shapes.part(numbers.start, numbers.stop).unpack() if shapes else [None] * len(numbers)
+
     def blocks(self) -> Iterator[list[QgsFeature]]:
-        shapes = self.table.shapes.unpack() if self.table.shapes else []
         kept = list(self.names.kept) if len(self.names.kept) < len(self._existing) else None
         for numbers, columns in self.new_values():
             block = []
-            for row, added in zip(numbers, zip(*columns)):
+            for row, added, shape in zip(numbers, zip(*columns), self.new_shapes(numbers)):
                 feature, attributes = QgsFeature(), []
                 if self._originals:
                     attributes = self._originals[row].attributes()
                     attributes = attributes if kept is None else [attributes[index] for index in kept]
                     feature.setGeometry(self._originals[row].geometry())
-                elif shapes and shapes[row]:
+                elif shape:
                     geometry = QgsGeometry()
-                    geometry.fromWkb(shapes[row])
+                    geometry.fromWkb(shape)
                     feature.setGeometry(geometry)
                 attributes += added
                 feature.setAttributes(attributes)

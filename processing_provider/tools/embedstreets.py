@@ -79,5 +79,6 @@ class EmbedStreets(Tool):
             "buildings": next(iter(reader.buildings()), None),
             "places": next(iter(reader.places()), None),
             "wanted": request.wanted,
+            "compact": True,
         }
         return engine.run(self.job, arguments, report=report)

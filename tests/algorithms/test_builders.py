@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spatial_gnn import algorithms as sg
+from spatial_gnn.algorithms.graphs.boxes import near_pairs
 from spatial_gnn.algorithms.streets.network import build_network
 
 SEEDS, ORIGIN, UTM = st.integers(0, 10**6), np.array([680_000, 5_000_000]), "EPSG:32631"
@@ -174,3 +175,13 @@ def test_a_graph_passes_through_scipy_networkx_pyg_and_a_job():
     features, edges = sg.with_graph(features, graph)
     lags = sg.spatial_lag(features, edges=edges).tables["OUTPUT"].columns["lag_v1"]
     assert lags.data == pytest.approx(graph.lag(np.arange(60.0) ** 2))
+
+
+@given(st.integers(0, 10**6), st.integers(1, 700), st.sampled_from([0, 0.5, 30]))
+def test_near_pairs_are_those_that_shapelys_tree_finds(seed, count, reach):
+    random = np.random.default_rng(seed)
+    starts = random.integers(100, size=(count, 2)).astype(float)
+    ends = starts + (random.standard_cauchy((count, 2)) * 2).round()
+    boxes = shapely.box(*(np.minimum(starts, ends) - reach / 2).T, *(np.maximum(starts, ends) + reach / 2).T)
+    theirs = [(one, other) for one, other in zip(*shapely.STRtree(boxes).query(boxes)) if one < other]
+    assert sorted(zip(*near_pairs(starts, ends, reach))) == sorted(theirs)

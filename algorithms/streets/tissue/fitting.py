@@ -72,7 +72,7 @@ def fit_tissue_model(
     """Train on the cities `taught`, and test on a fifth of each and on all of those `held_out`."""
     design: TissueDesign = options.stored(TissueDesign)
     cities, seed = [*taught, *held_out], options.learning.seed
-    networks = [fabric_network(city.streets, design.network, options.joining) for city in cities]
+    networks = [fabric_network(city, design.network, options.joining) for city in cities]
     fields = LineFields.fit([(city.streets, network) for city, network in zip(taught, networks)], counts)
     surveyed: list[Sites] = []
     for city, network in zip(cities, networks):
@@ -105,7 +105,8 @@ def fit_tissue_model(
     curve, weights, values = run_on(options.learning.device, work, learn, seed=seed)
     trials, pairs = [], []
     for number, (city, network, lesson) in enumerate(zip(cities, networks, lessons)):
-        at_sites, unseen = Sample(*values[number], flags_of(lesson.sites, scaler)), number >= len(taught)
+        flags = flags_of(lesson.sites, scaler.unfamiliar(lesson.sites.measures))
+        at_sites, unseen = Sample(*values[number], flags), number >= len(taught)
         pairs.append(pair_scores(lesson, at_sites.pooled, held_out=unseen))
         embedding = TissueEmbedding.of(city, network, lesson.sites, at_sites)
         trials.append(Trial(embedding, unseen, score(pairs[-1])))

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import numpy as np
-import shapely
 from scipy import spatial
 
-from ...graphs.ground import Ground
-from ...graphs.pieces import vertices_of
-from ...graphs.places import geometries_of
+from ...graphs.pieces import first_equal
 from ...runtime.feedback import log
 from ...tables.data import Features
+from ..lines import Lines
+from ..model import City
 from ..network import StreetNetwork, build_network
 from ..networkoptions import JoiningOptions, NetworkOptions
 from ..plane import REGION_METRES, Plane
@@ -26,35 +25,29 @@ LEAST_KILOMETRES, LEAST_BLIND_ENDS = 18, 300
 """In a square kilometre. A park can have as much path, but its paths form circuits, and don't end at doors."""
 
 
-def points_along(lines: np.ndarray, plane: Plane, spacing: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Points at most `spacing` metres apart on `lines`: where each is, its line, and the metres that it stands for."""
-    if not len(lines):
-        return np.empty((0, 2)), np.empty(0, np.int64), np.empty(0)
-    xy, owners, starts = vertices_of(lines)
-    flat = plane.of(xy)
+def points_along(lines: Lines, plane: Plane, spacing: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Points at most `spacing` metres apart on `lines`: where each is, its row, and the metres that it stands for."""
+    flat, starts = plane.of(lines.xy), lines.starts
     steps = flat[starts + 1] - flat[starts]
     lengths = np.clip(np.hypot(*steps.T), 0.001, REGION_METRES)
     step, before, parts = equal_parts(lengths, spacing)
     points = flat[starts[step]] + ((before + 0.5) / parts)[:, None] * steps[step]
-    return points, owners[starts[step]], lengths[step] / parts
+    return points, lines.owners[starts[step]], lengths[step] / parts
 
 
-def lanes_among(footways: np.ndarray, streets: np.ndarray, features: Features) -> np.ndarray:
-    """Whether each of `footways` lies mostly in a dense web of them with many blind ends, away from `streets`."""
-    lines = np.concatenate([footways, streets])
-    vertices, owners, starts = vertices_of(lines)
-    tips = np.concatenate([starts, starts + 1])
-    _, firsts, counts = np.unique(vertices[tips] @ [1, 1j], return_index=True, return_counts=True)
-    blind = tips[firsts][(counts == 1) & (owners[tips[firsts]] < len(footways))]
-    if not len(blind):
+def lanes_among(city: City, footways: np.ndarray, streets: np.ndarray) -> np.ndarray:
+    """Whether each row is one of the `footways`, mostly in a dense web with many blind ends, away from `streets`."""
+    lines = city.lines.only(footways | streets)
+    tips = np.concatenate([lines.starts, lines.starts + 1])
+    alone = tips[np.bincount(first_equal(*lines.xy[tips].T), minlength=len(tips)) == 1]
+    if not len(blind := lines.xy[alone[footways[lines.owners[alone]]]]):
         return np.zeros(len(footways), bool)
-    ground = Ground(features, lines, vertices)
-    ground.require_metres("a street network")
-    plane, square_km = Plane(ground, ground.positions(vertices[blind])), kernel_area(RADIUS) / 1e6
-    points, owners, lengths = points_along(footways, plane, 10)
-    ends = kernel_sums(plane.of(vertices[blind]), np.ones((len(blind), 1)), points, RADIUS)[:, 0]
+    ground = lines.ground(city.streets)
+    plane, square_km = Plane(ground, ground.positions(blind)), kernel_area(RADIUS) / 1e6
+    points, owners, lengths = points_along(lines.only(footways), plane, 10)
+    ends = kernel_sums(plane.of(blind), np.ones((len(blind), 1)), points, RADIUS)[:, 0]
     if (dense := ends > LEAST_BLIND_ENDS * square_km).any():
-        roadside = spatial.KDTree(points_along(streets, plane, 10)[0])
+        roadside = spatial.KDTree(points_along(lines.only(streets), plane, 10)[0])
         apart = np.isinf(roadside.query(points, distance_upper_bound=PAVEMENT_METRES)[0])
         metres = kernel_sums(points, (lengths * apart)[:, None], points[dense], RADIUS)[:, 0]
         dense[dense] = metres > 1000 * LEAST_KILOMETRES * square_km
@@ -72,16 +65,15 @@ def ways_of(features: Features) -> np.ndarray:
     return np.ones(len(features), bool) if classes is None else _of_class(classes, HIGHWAYS | {"busway", "unknown"})
 
 
-def fabric_network(features: Features, options: NetworkOptions, joining: JoiningOptions) -> StreetNetwork:
+def fabric_network(city: City, options: NetworkOptions, joining: JoiningOptions) -> StreetNetwork:
     """The network of the streets that `options` chooses. Drivable ones are joined by pedestrian streets and lanes."""
+    features, lines = city.streets, city.lines
     if options.streets != "Drivable" or (classes := highway_classes(features)) is None:
-        return build_network(features, options, joining)
+        return build_network(features, options, joining, lines=lines)
     also = _of_class(classes, {"pedestrian"})
     streets = _of_class(classes, ROADS) | also
     if (footways := _of_class(classes, FOOTWAYS) & ~streets).any():
-        lines = geometries_of(features)
-        streets, footways = (chosen & (shapely.get_dimensions(lines) == 1) for chosen in (streets, footways))
-        also[footways] = lanes_among(lines[footways], lines[streets], features) if footways.any() else False
+        also |= lanes_among(city, footways, streets)
         if lanes := also[footways].sum():
             log.info(f"{lanes:,} footways count as streets, since they form dense webs of lanes with many blind ends.")
-    return build_network(features, options, joining, keep=select_streets(features, options.streets, also))
+    return build_network(features, options, joining, keep=select_streets(features, options.streets, also), lines=lines)

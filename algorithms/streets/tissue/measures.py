@@ -4,18 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import starmap
+from typing import Any
 
 import numpy as np
 
+from ...graphs.tiles import around, tiles_of
+from ...runtime.cluster import Runner
 from ...tables.data import Columns
 from ..buildings import Buildings
 from ..plane import Plane
 from ..pointsofinterest import OTHER, PointsOfInterest
 from .pooling import kernel_area, kernel_means, kernel_sums
-from .sight import sight_measures, single_line_shares
+from .sight import SIGHT_METRES, outlooks, sight_measures, single_line_shares
 from .stretches import Stretches, block_measures, curvature, junction_measures
 
 RADIUS = 250
+TILE_SITES = 30_000
 
 
 @dataclass(frozen=True)
@@ -78,14 +83,34 @@ def scaled(measures: Columns, names: Sequence[str]) -> np.ndarray:
     return np.column_stack([describe(name).scaled(measures[name]) for name in names])
 
 
-def street_measures(stretches: Stretches, sites: np.ndarray, fields: Columns) -> tuple[Columns, np.ndarray]:
-    """The `STREET_MEASURES` and the `fields` of the stretches at each site, and each stretch's metres of street."""
+def _means_in_tile(rows: np.ndarray, own: Columns, sites: np.ndarray, bottom: float) -> tuple[Columns, np.ndarray]:
+    """The means of the stretches' measures at some sites, and the metres of street behind each."""
+    own, metres = sight_measures(rows, bottom) | own, rows[:, 4] * rows[:, 5]
+    means, totals = kernel_means(rows[:, :2], np.column_stack(list(own.values())), metres, sites, RADIUS)
+    return dict(zip(own, means.T)), totals
+
+
+def street_measures(
+    stretches: Stretches, sites: np.ndarray, fields: Columns, run: Runner[Any] = starmap
+) -> tuple[Columns, np.ndarray]:
+    """The `STREET_MEASURES` and the `fields` of the stretches at each site, and each stretch's metres of street.
+
+    A block or a knot of junctions can be of any size, so those are measured on the whole network. What can be seen from
+    a stretch, and the means, have a known reach. They are found in tiles, which overlap by that much.
+    """
     shares = single_line_shares(stretches)
-    own = sight_measures(stretches, shares) | junction_measures(stretches, shares) | block_measures(stretches)
-    own |= {"curvature": curvature(stretches)} | fields
-    metres = stretches.lengths * shares
-    means, totals = kernel_means(stretches.middles, np.column_stack(list(own.values())), metres, sites, RADIUS)
-    found = dict(zip(own, means.T))
+    own = (
+        junction_measures(stretches, shares) | block_measures(stretches) | {"curvature": curvature(stretches)} | fields
+    )
+    tiles, metres = tiles_of(sites, TILE_SITES), stretches.lengths * shares
+    bottom = stretches.middles[:, 1].min()
+    work = (
+        (outlooks(stretches, shares, near), {name: values[near] for name, values in own.items()}, sites[tile], bottom)
+        for tile, near in zip(tiles, around(tiles, sites, stretches.middles, RADIUS + 2 * SIGHT_METRES))
+    )
+    parts, places = list(run(_means_in_tile, work)), np.argsort(np.concatenate(tiles))
+    found = {name: np.concatenate([means[name] for means, _ in parts])[places] for name in parts[0][0]}
+    totals = np.concatenate([totals for _, totals in parts])[places]
     # Where there are hardly any junctions, their shares settle on common values.
     junctions = found["junctions"] + 0.08
     return found | {

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,13 +13,16 @@ import shapely
 import torch
 from scipy import sparse
 
-from ...graphs.places import geometries_of
+from ...graphs.tiles import around, tiles_of
 from ...learning.device import run_on, tensor
 from ...learning.modelfile import ModelFile, check_shapes, grouped, within
 from ...learning.weights import restore
+from ...runtime.cluster import Runner
 from ...runtime.feedback import InputError, log
+from ...runtime.limits import give_back
 from ...tables.data import Columns
 from ..linefields import means_along
+from ..measures import stacked
 from ..model import City, Embedding, Sample, StreetModel
 from ..network import StreetNetwork
 from ..networkoptions import JoiningOptions
@@ -25,10 +30,10 @@ from ..options import TissueDesign
 from ..typology import Classes, nearest_class
 from .inputs import Scaler
 from .lanes import fabric_network, points_along, ways_of
-from .measures import PLACES, STREET_MEASURES, describe
+from .measures import PLACES, STREET_MEASURES, TILE_SITES, describe
 from .naming import name_classes, with_subclasses
 from .network import Links, TissueEncoder
-from .sites import Sites
+from .sites import Sites, site_links
 from .stretches import STRETCH_METRES
 
 
@@ -40,11 +45,24 @@ def encode(encoder: TissueEncoder, inputs: np.ndarray, links: sparse.csr_array) 
     return own.cpu().numpy(), pooled.cpu().numpy()
 
 
-def _blend(sites: Sites, values: Sample, at: np.ndarray) -> Sample:
-    """The sample at any points of the plane, from that at the sites."""
-    blended = sites.blended(np.column_stack([values.own, values.pooled, *values.flags.values()]), at).astype(float)
-    own, pooled, flags = np.split(blended, values.own.shape[1] * np.array([1, 2]), axis=1)
-    return Sample(own, pooled, dict(zip(values.flags, flags.T)))
+def _encode_tile(
+    model: TissueModel, xy: np.ndarray, metres: np.ndarray, measures: Columns, wanted: np.ndarray, device: str
+) -> np.ndarray:
+    """The own and the pooled embedding of the `wanted` sites, and whether each is unfamiliar, side by side."""
+    inputs, links = model.scaler.inputs(measures), site_links(xy, metres, model.radius)
+    values = run_on(device, len(xy) * model.design.width**2, lambda on: encode(model.encoder(on), inputs, links))
+    return np.column_stack([*values, model.scaler.unfamiliar(measures)])[wanted]
+
+
+def _blender(sites: Sites, values: Sample) -> Callable[[np.ndarray], Sample]:
+    """A function that gives the sample at any points of the plane, from that at the sites."""
+    blend = sites.blender(np.column_stack([values.own, values.pooled, *values.flags.values()]))
+
+    def sample_at(at: np.ndarray) -> Sample:
+        own, pooled, flags = np.split(blend(at).astype(float), values.own.shape[1] * np.array([1, 2]), axis=1)
+        return Sample(own, pooled, dict(zip(values.flags, flags.T)))
+
+    return sample_at
 
 
 @dataclass(frozen=True)
@@ -56,27 +74,32 @@ class TissueEmbedding(Embedding):
 
     @classmethod
     def of(cls, city: City, network: StreetNetwork, sites: Sites, values: Sample) -> TissueEmbedding:
-        return cls(city, network, _blend(sites, values, network.plane.of(network.xy)), sites, values)
+        return cls(city, network, _blender(sites, values)(network.on_plane), sites, values)
 
     def measures(self, junctions: np.ndarray) -> Columns:
-        return self.sites.measures_at(self.network.plane.of(self.network.xy[junctions]))
+        return self.sites.measurer()(self.network.on_plane[junctions])
 
-    def _points(self) -> tuple[sparse.csr_array, np.ndarray]:
-        """Points along every street and path, whether or not it is part of the network."""
-        lines, wanted = geometries_of(self.city.streets), ways_of(self.city.streets)
+    def _points(self) -> Iterator[tuple[sparse.csr_array, np.ndarray]]:
+        """For each run of lines, points along every street and path, whether or not it is part of the network."""
+        wanted = ways_of(self.city.streets)
         wanted[self.network.traces.rows] = True
-        rows = np.flatnonzero(wanted & (shapely.get_dimensions(lines) == 1))
-        points, owners, metres = points_along(lines[rows], self.network.plane, STRETCH_METRES)
-        shares = sparse.csr_array((metres, (rows[owners], np.arange(len(points)))), shape=(len(lines), len(points)))
-        return shares, points
+        for start, stop in self.runs_of_lines():
+            lines = self.city.lines.between(start, stop).only(wanted[start:stop])
+            points, rows, metres = points_along(lines, self.network.plane, STRETCH_METRES)
+            yield sparse.csr_array((metres, (rows, np.arange(len(points)))), shape=(stop - start, len(points))), points
 
-    def along_lines(self) -> tuple[sparse.csr_array, Sample]:
-        shares, points = self._points()
-        return shares, _blend(self.sites, self.at_sites, points)
+    def along_lines(self) -> Iterator[tuple[sparse.csr_array, Sample]]:
+        sample_at = _blender(self.sites, self.at_sites)
+        return ((shares, sample_at(points)) for shares, points in self._points())
 
     def line_measures(self) -> Columns:
-        shares, points = self._points()
-        return {name: means_along(shares, v[:, None])[:, 0] for name, v in self.sites.measures_at(points).items()}
+        measures_at = self.sites.measurer()
+        return stacked(
+            [
+                {name: means_along(shares, values[:, None])[:, 0] for name, values in measures_at(points).items()}
+                for shares, points in self._points()
+            ]
+        )
 
     def at_buildings(self, outline: shapely.Geometry | None) -> tuple[sparse.csr_array, Sample]:
         """As `along_lines`, for the footprints whose centroids are within `outline`."""
@@ -86,11 +109,11 @@ class TissueEmbedding(Embedding):
         xy = self.network.ground.wrap(buildings.xy)
         inside = np.ones(len(xy)) if outline is None else shapely.intersects_xy(outline, xy).astype(float)
         shares = sparse.csr_array((inside, (buildings.rows, np.arange(len(xy)))), shape=(len(layer), len(xy)))
-        return shares, _blend(self.sites, self.at_sites, self.network.plane.of(buildings.xy))
+        return shares, _blender(self.sites, self.at_sites)(self.network.plane.of(buildings.xy))
 
 
-def flags_of(sites: Sites, scaler: Scaler) -> Columns:
-    return {"unfamiliar": scaler.unfamiliar(sites.measures)} | {f"{k}_known": v for k, v in sites.known.items()}
+def flags_of(sites: Sites, unfamiliar: np.ndarray) -> Columns:
+    return {"unfamiliar": unfamiliar} | {f"{k}_known": v for k, v in sites.known.items()}
 
 
 def fitted_classes(centres: np.ndarray, pooled: np.ndarray, measures: Columns, seed: int) -> Classes:
@@ -146,15 +169,28 @@ class TissueModel(StreetModel):
         elif city.buildings and city.buildings.numbers and "height" not in reads:
             log.warning("This model didn't learn from heights, so HEIGHT_FIELD doesn't change its classes.")
 
-    def embed(self, city: City, joining: JoiningOptions, device: str) -> Embedding:
+    def embed(self, city: City, joining: JoiningOptions, device: str, run: Runner[Any] = starmap) -> Embedding:
         self._check_layers(city)
-        network = fabric_network(city.streets, self.design.network, joining)
+        network = fabric_network(city, self.design.network, joining)
+        give_back()
         fields = dict(zip(self.fields.names, self.fields.apply(city.streets, network)))
-        sites = Sites.of(city, network, fields, self.categories)
-        inputs, links = self.scaler.inputs(sites.measures), sites.links(self.radius)
-        values = run_on(device, len(sites) * self.design.width**2, lambda on: encode(self.encoder(on), inputs, links))
-        at_sites = Sample(*values, flags_of(sites, self.scaler))
-        return TissueEmbedding.of(city, network, sites, at_sites)
+        sites = dataclasses.replace(Sites.of(city, network, fields, self.categories, run), stretches=None)
+        give_back()
+        return TissueEmbedding.of(city, network, sites, self._encode(sites, device, run))
+
+    def _encode(self, sites: Sites, device: str, run: Runner[Any]) -> Sample:
+        """Each of the two rounds of message passing reaches one radius further, so the tiles overlap by two."""
+        tiles, size = tiles_of(sites.xy, TILE_SITES), self.design.dimensions
+
+        def work() -> Iterator[tuple[Any, ...]]:
+            for tile, near in zip(tiles, around(tiles, sites.xy, sites.xy, 2 * self.radius)):
+                measures = {name: values[near] for name, values in sites.measures.items()}
+                yield self, sites.xy[near], sites.metres[near], measures, np.searchsorted(near, tile), device
+
+        found = np.empty((len(sites), 2 * size + 1), np.float32)
+        for tile, values in zip(tiles, run(_encode_tile, work())):
+            found[tile] = values
+        return Sample(found[:, :size], found[:, size:-1], flags_of(sites, found[:, -1] > 0))
 
     def to_file(self) -> ModelFile:
         file = super().to_file()

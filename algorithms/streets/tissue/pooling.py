@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numba
 import numpy as np
@@ -10,15 +11,18 @@ from scipy import spatial
 
 from ...runtime.threads import in_parallel
 
-BLOCK_POINTS = 20_000
+BLOCK_POINTS = 8192
 ROWS_IN_RADIUS = 3
 
 
 class Index:
-    """Points sorted into rows, and by x within each, so that those within `radius` of a place are a few runs."""
+    """Points sorted into rows, and by x within each, so that those within `radius` of a place are a few runs.
 
-    def __init__(self, xy: np.ndarray, radius: float) -> None:
-        self._radius, self._bottom = radius, xy[:, 1].min()
+    The runs also hold some points up to a row further away. Rows count from `bottom`, or else from the lowest point.
+    """
+
+    def __init__(self, xy: np.ndarray, radius: float, bottom: float | None = None) -> None:
+        self._radius, self._bottom = radius, xy[:, 1].min() if bottom is None else bottom
         rows = (xy[:, 1] - self._bottom) // (radius / ROWS_IN_RADIUS)
         self.order = np.argsort(rows * (np.ptp(xy[:, 0]) + 1) + xy[:, 0])
         self._x, self._row_starts = xy[self.order, 0], np.append(0, np.cumsum(np.bincount(rows.astype(np.int64))))
@@ -63,14 +67,24 @@ def _sums(xy: np.ndarray, values: np.ndarray, at: np.ndarray, runs: np.ndarray, 
     return sums
 
 
-def kernel_sums(xy: np.ndarray, values: np.ndarray, at: np.ndarray, radius: float) -> np.ndarray:
-    """At each point of `at`, the sum of the `values` at `xy`, weighted by (1 - (distance / radius)²)².
+class Kernel:
+    """Sums the `values` at `xy` around any points, weighted by (1 - (distance / radius)²)².
 
     This is the quartic kernel of QGIS's heatmaps. Divide by `kernel_area` for a density.
     """
-    index = Index(xy, radius)
-    xy, values = xy[index.order], np.ascontiguousarray(values[index.order], np.float32)
-    return index.in_blocks(at, lambda block, runs: _sums(xy, values, at[block], runs, radius))
+
+    def __init__(self, xy: np.ndarray, values: np.ndarray, radius: float) -> None:
+        self._index, self._radius = Index(xy, radius), radius
+        self._xy, self._values = xy[self._index.order], np.ascontiguousarray(values[self._index.order], np.float32)
+
+    def sums(self, at: np.ndarray) -> np.ndarray:
+        return self._index.in_blocks(
+            at, lambda block, runs: _sums(self._xy, self._values, at[block], runs, self._radius)
+        )
+
+
+def kernel_sums(xy: np.ndarray, values: np.ndarray, at: np.ndarray, radius: float) -> np.ndarray:
+    return Kernel(xy, values, radius).sums(at)
 
 
 def kernel_area(radius: float) -> float:
@@ -78,15 +92,27 @@ def kernel_area(radius: float) -> float:
     return np.pi * radius**2 / 3
 
 
+class KernelMeans:
+    """As `Kernel`, for the means of `values` that also have `weights` of their own."""
+
+    def __init__(self, xy: np.ndarray, values: np.ndarray, weights: np.ndarray, radius: float) -> None:
+        self._xy, self._values = xy, values
+        self._kernel = Kernel(xy, weights[:, None] * np.column_stack([np.ones(len(xy)), values]), radius)
+
+    @cached_property
+    def _tree(self) -> spatial.KDTree:
+        return spatial.KDTree(self._xy)
+
+    def at(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The means, and the sums of the weights. A point with nothing within the radius takes the nearest values."""
+        sums = self._kernel.sums(points)
+        means, alone = sums[:, 1:] / np.maximum(sums[:, :1], 1e-9), sums[:, 0] < 1e-6
+        if alone.any():
+            means[alone] = self._values[self._tree.query(points[alone])[1]]
+        return means, sums[:, 0]
+
+
 def kernel_means(
     xy: np.ndarray, values: np.ndarray, weights: np.ndarray, at: np.ndarray, radius: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """As `kernel_sums`, the means of `values` that also have `weights` of their own; and the sums of the weights.
-
-    A point with nothing within the radius takes the nearest values.
-    """
-    sums = kernel_sums(xy, weights[:, None] * np.column_stack([np.ones(len(xy)), values]), at, radius)
-    means, alone = sums[:, 1:] / np.maximum(sums[:, :1], 1e-9), sums[:, 0] < 1e-6
-    if alone.any():
-        means[alone] = values[spatial.KDTree(xy).query(at[alone])[1]]
-    return means, sums[:, 0]
+    return KernelMeans(xy, values, weights, radius).at(at)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numba
 import numpy as np
 
+from ...graphs.tiles import around, tiles_of
 from ...tables.data import Columns
 from .pooling import Index
 from .stretches import STRETCH_METRES, Stretches
@@ -12,11 +13,12 @@ from .stretches import STRETCH_METRES, Stretches
 CARRIAGEWAY_METRES = (15.0, 25.0)
 """A parallel line closer than the first distance is the same street, and one beyond the second is another."""
 SIGHT_METRES = 200.0
+TILE_STRETCHES = 200_000
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
 def _look(own: np.ndarray, others: np.ndarray, runs: np.ndarray, reach: float) -> np.ndarray:
-    """What each stretch sees. A row of `own` or `others` has x, y, the direction's x and y, a length and a share.
+    """What each stretch sees. `own` and `others` are `outlooks`.
 
     Gives: how many other carriageways lie beside it; the distances to the next street on its left and on its right;
     and the metres of street that lie in line with it.
@@ -45,22 +47,34 @@ def _look(own: np.ndarray, others: np.ndarray, runs: np.ndarray, reach: float) -
     return seen
 
 
-def _seen(stretches: Stretches, shares: np.ndarray, reach: float) -> np.ndarray:
-    middles, directions = stretches.middles, stretches.directions
-    rows = np.column_stack([middles, directions.real, directions.imag, stretches.lengths, shares])
-    index = Index(middles, reach)
-    others = rows[index.order]
-    return index.in_blocks(middles, lambda block, runs: _look(rows[block], others, runs, reach)).T
+def outlooks(stretches: Stretches, shares: np.ndarray, which: np.ndarray) -> np.ndarray:
+    """Some of the stretches as rows of x, y, the direction's x and y, a length and a share."""
+    directions = stretches.directions[which]
+    columns = stretches.middles[which], directions.real, directions.imag, stretches.lengths[which], shares[which]
+    return np.column_stack(columns)
+
+
+def _seen(own: np.ndarray, others: np.ndarray, reach: float, bottom: float) -> np.ndarray:
+    """A stretch that lies just beyond `reach` is seen if it is in a run, so every tile has the layer's own `bottom`."""
+    index = Index(others[:, :2], reach, bottom)
+    others = others[index.order]
+    return index.in_blocks(own[:, :2], lambda block, runs: _look(own[block], others, runs, reach)).T
 
 
 def single_line_shares(stretches: Stretches) -> np.ndarray:
     """How much of a street each stretch is: 1 if it is drawn as one line, and a half on a dual carriageway."""
-    return 1 / (1 + _seen(stretches, np.ones(len(stretches.segments)), STRETCH_METRES / 2 + CARRIAGEWAY_METRES[1])[0])
+    middles, reach = stretches.middles, STRETCH_METRES / 2 + CARRIAGEWAY_METRES[1]
+    whole, shares, tiles = np.ones(len(middles)), np.empty(len(middles)), tiles_of(middles, TILE_STRETCHES)
+    bottom = middles[:, 1].min()
+    for tile, near in zip(tiles, around(tiles, middles, middles, 2 * reach)):
+        beside = _seen(outlooks(stretches, whole, tile), outlooks(stretches, whole, near), reach, bottom)[0]
+        shares[tile] = 1 / (1 + beside)
+    return shares
 
 
-def sight_measures(stretches: Stretches, shares: np.ndarray) -> Columns:
-    """The log depth of the ground on the two sides of each stretch, and how far its street runs straight (0 to 1)."""
-    _, left, right, straight = _seen(stretches, shares, SIGHT_METRES)
+def sight_measures(rows: np.ndarray, bottom: float) -> Columns:
+    """The log depth of the ground on the two sides of some `outlooks`, and how far each runs straight (0 to 1)."""
+    _, left, right, straight = _seen(rows, rows, SIGHT_METRES, bottom)
     return {
         "near_depth": np.log(np.minimum(left, right)),
         "far_depth": np.log(np.maximum(left, right)),

@@ -108,15 +108,14 @@ def junction_measures(stretches: Stretches, shares: np.ndarray) -> Columns:
     for metres in JUNCTION_METRES:
         ends = connected(stretches.ends.max() + 1, *stretches.ends[joining & (lengths <= metres)].T)[stretches.ends]
         between = ends[:, :1] != ends[:, 1:]
-        arms = weights * between
         lines, streets, east, north = (
-            np.bincount(ends.ravel(), values.ravel())
-            for values in (between.repeat(2), arms, arms * turned.real, arms * turned.imag)
+            np.bincount(ends.ravel(), (between * factor * part).ravel())
+            for factor, part in ((1, np.ones(2)), (weights, 1), (weights, turned.real), (weights, turned.imag))
         )
         junctions, divisor = np.clip(streets - 2, 0, 1), np.maximum(streets, 1e-9)
         square = junctions * (east**2 + north**2) / divisor**2
-        counts = np.array([junctions, np.clip(streets - 3, 0, 1), square, (lines == 1) * streets]) / divisor
-        counted += counts[:, ends] * arms
+        for total, counts in zip(counted, (junctions, np.clip(streets - 3, 0, 1), square, (lines == 1) * streets)):
+            total += (counts / divisor)[ends] * weights * between
     each = 100 / len(JUNCTION_METRES) / (stretches.lengths * shares)
     names = ("junctions", "crossroads", "right_angles", "dead_ends")
     found = {name: each * np.bincount(at_ends.ravel(), part.ravel(), len(each)) for name, part in zip(names, counted)}

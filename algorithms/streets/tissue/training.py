@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import torch
@@ -19,7 +20,7 @@ from .inputs import Scaler
 from .measures import street_measures
 from .network import Links, TissueAutoencoder
 from .sites import Sites
-from .stretches import redrawn
+from .stretches import Stretches, redrawn
 
 TILE_SITES, BATCH_TILES, BATCH_PAIRS = 300, 10, 256
 STEPS_A_BATCH = 3
@@ -60,7 +61,7 @@ class Lesson:
 
     @cached_property
     def redrawn_inputs(self) -> np.ndarray:
-        stretches = redrawn(self.sites.stretches, np.random.default_rng(0))
+        stretches = redrawn(cast(Stretches, self.sites.stretches), np.random.default_rng(0))
         return self.scaler.inputs(self.sites.measures | street_measures(stretches, self.sites.xy, {})[0])
 
     @cached_property
