@@ -44,7 +44,7 @@ class KnownValueAttention(MessagePassing):
     def __init__(self) -> None:
         super().__init__(aggr="sum", node_dim=-1)
         self.by_link = nn.Linear(3, HEADS)
-        self.by_key = nn.Parameter(torch.linspace(0.1, 1, HEADS).repeat(KEY_SIZE, 1))
+        self.by_key = nn.Parameter(torch.linspace(0.1, 1, HEADS, device="cpu").repeat(KEY_SIZE, 1))
 
     def forward(self, keys: tuple[Tensor, Tensor], values: Tensor, edge_index: Tensor, links: Tensor) -> Tensor:
         """`keys` are the neighbours' and the features' own; `links` are as `_links` makes them."""

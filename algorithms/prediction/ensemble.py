@@ -76,7 +76,8 @@ class Fit:
             fit.corrections[method] = _module(method).fit(kriged, options)
 
         bytes_each = BYTES_PER_VALUE * known.inputs.values.size + BYTES_PER_FEATURE * len(known)
-        threads = max(min(cores() - ("Attention" in corrections), free_memory() // bytes_each), 1)
+        is_busy = "Attention" in corrections and 2 * known.inputs.values.shape[1] <= linear.MANY_TERMS
+        threads = max(min(cores() - is_busy, free_memory() // bytes_each), 1)
         with background(threads) as pool:
             begun = [pool.submit(krige, rows) for rows in subsets]
             boosted = [pool.submit(correct, "Boosting", each) for each in begun] if boosting else []

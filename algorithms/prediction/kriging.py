@@ -12,7 +12,7 @@ import numpy as np
 from ..tables.moments import z_scores
 from .covariance import fit_variances, kriging_weights
 from .known import Inputs, Known, Neighbours
-from .linear import AMPLE_ROWS, ridge
+from .linear import AMPLE_ROWS, MANY_TERMS, ridge
 
 LEADING_QUANTITIES, LEADING_CATEGORIES = 40, 16
 """A wide layer's variables all enter the regression, and only so many columns enter the trees and the network."""
@@ -101,7 +101,7 @@ class Kriging:
         )
         variables = model._variables(inputs)
         design, points = np.hstack(_terms(inputs, variables), dtype=np.float32), model._points(inputs, variables)
-        choices = model._column_scales(inputs) if len(known) < AMPLE_ROWS else []
+        choices = model._column_scales(inputs) if len(known) < AMPLE_ROWS and design.shape[1] <= MANY_TERMS else []
         model.coefficients = _averaged_ridge(design, targets, choices)
         residuals = targets - model.coefficients[0] - design @ model.coefficients[1:]
         model.variances = fit_variances(points, residuals, neighbours)

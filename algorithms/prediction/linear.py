@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 from scipy import linalg, special
@@ -14,6 +15,8 @@ from ..tables.data import Columns
 PENALTIES = np.logspace(-4, 2, 13)
 """The ridge penalties that are tried, for each row."""
 AMPLE_ROWS = 2000
+MANY_TERMS = 1000
+"""With more terms than this, the regressions are most of a run's work."""
 ALIASED = 1e-9
 """A column is a copy of earlier ones when they leave less than this share of its square unexplained."""
 
@@ -50,28 +53,33 @@ def ridge(terms: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, float]:
         model = RidgeCV(PENALTIES * count).fit(terms.astype(float), targets)
         return np.vstack([model.intercept_, model.coef_.reshape(outputs, -1).T]), -float(model.best_score_)
     centre, mean, held = terms.mean(axis=0), targets.mean(axis=0), np.arange(count) % 4 == 0
-    (kept, left), offsets = (terms[rows] - centre for rows in (~held, held)), (targets - mean).astype(terms.dtype)
-    # scikit-learn's Ridge would form these products again for the final fit, and they are most of the work.
-    squares, products = (kept.T @ kept).astype(float), (kept.T @ offsets[~held]).astype(float)
+    terms, offsets = terms - centre, (targets - mean).astype(terms.dtype)
+    trial, left, penalties = _ridge_solver(terms[~held], offsets[~held]), terms[held], PENALTIES[::-1] * count
     errors: list[float] = []
-    for penalty in PENALTIES[::-1] * count:
-        slopes = _ridge_slopes(squares, products, penalty).astype(terms.dtype)
-        errors.append(float(np.square(left @ slopes - offsets[held]).mean()))
+    for penalty in penalties:
+        errors.append(float(np.square(left @ trial(penalty).astype(terms.dtype) - offsets[held]).mean()))
         if len(errors) - np.argmin(errors) > 2 and errors[-1] > 1.01 * min(errors):  # well past the best
             break
-    squares += left.T @ left
-    slopes = _ridge_slopes(squares, products + left.T @ offsets[held], PENALTIES[::-1][np.argmin(errors)] * count)
+    slopes = _ridge_solver(terms, offsets)(penalties[np.argmin(errors)]).astype(float)
     return np.vstack([mean - centre @ slopes, slopes]), min(errors)
 
 
-def _ridge_slopes(squares: np.ndarray, products: np.ndarray, penalty: float) -> np.ndarray:
-    penalised = squares.copy()
-    np.fill_diagonal(penalised, squares.diagonal() + penalty)
-    try:
-        factor = linalg.cho_factor(penalised.T, overwrite_a=True, check_finite=False)
-    except linalg.LinAlgError:  # a penalty that is lighter than the rounding just loses the trial
-        return np.zeros_like(products)
-    return linalg.cho_solve(factor, products, check_finite=False)
+def _ridge_solver(terms: np.ndarray, targets: np.ndarray) -> Callable[[float], np.ndarray]:
+    """A function from a penalty to the slopes. The products are formed once, along the shorter side of `terms`."""
+    is_wide = terms.shape[1] > len(terms)
+    squares, products = (terms @ terms.T, targets) if is_wide else (terms.T @ terms, terms.T @ targets)
+
+    def slopes(penalty: float) -> np.ndarray:
+        penalised = squares.astype(float)
+        np.fill_diagonal(penalised, penalised.diagonal() + penalty)
+        try:
+            factor = np.linalg.cholesky(penalised)  # SciPy's would keep the other threads waiting
+        except np.linalg.LinAlgError:  # a penalty that is lighter than the rounding just loses the trial
+            return np.zeros((terms.shape[1], targets.shape[1]))
+        solved = linalg.cho_solve((factor.T, False), products, check_finite=False)
+        return terms.T @ solved.astype(terms.dtype) if is_wide else solved
+
+    return slopes
 
 
 def logit(terms: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:

@@ -34,12 +34,12 @@ def test_slx_and_morans_i():
     assert result.figures["MORAN_I"] == pytest.approx(esda.Moran(model.u.ravel(), weights, permutations=0).I)
 
 
-@pytest.mark.parametrize("noise", [0.1, 30])
-def test_ridge_on_a_large_layer_is_scikit_learns_with_the_penalty_that_does_best_on_every_fourth_row(noise):
+@pytest.mark.parametrize(("noise", "width"), [(0.1, 30), (30, 30), (30, 2500)])
+def test_ridge_on_a_large_layer_is_scikit_learns_with_the_penalty_that_does_best_on_every_fourth_row(noise, width):
     random = np.random.default_rng(0)
-    terms = random.normal(size=(2400, 30)).astype(np.float32)
-    targets = terms @ random.normal(size=(30, 2)) + random.normal(3, noise, (2400, 2))
-    held, penalties = np.arange(2400) % 4 == 0, linear.PENALTIES * 2400
+    terms = random.normal(size=(2400, width)).astype(np.float32)
+    targets = terms[:, :30] @ random.normal(size=(30, 2)) + random.normal(3, noise, (2400, 2))
+    held, penalties = np.arange(2400) % 4 == 0, linear.PENALTIES[8 * (width > 30) :] * 2400
     scores = [Ridge(each).fit(terms[~held], targets[~held]).score(terms[held], targets[held]) for each in penalties]
     theirs = Ridge(penalties[np.argmax(scores)]).fit(terms, targets)
     assert linear.ridge(terms, targets)[0][1:] == pytest.approx(theirs.coef_.T, abs=5e-3)
