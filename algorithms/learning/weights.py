@@ -18,12 +18,14 @@ def weights_of(network: torch.nn.Module) -> dict[str, np.ndarray]:
     return {name: values.detach().cpu().numpy().copy() for name, values in network.state_dict().items()}
 
 
-class _Undrawn(TorchFunctionMode):
-    """Skips the drawing of random weights, for which the meta device would import SymPy."""
+class _Unfilled(TorchFunctionMode):
+    """Skips the filling of new weights, for which the meta device would import SymPy."""
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if getattr(function, "__name__", "") in ("uniform_", "kaiming_uniform_", "normal_"):
+        if (name := getattr(function, "__name__", "")) in ("uniform_", "kaiming_uniform_", "normal_"):
             return args[0] if args else kwargs["tensor"]
+        if name == "eye" and "out" in (kwargs or {}):
+            return kwargs["out"]
         return function(*args, **kwargs or {})
 
 
@@ -32,7 +34,7 @@ def restore(design: Callable[[], Network], weights: dict[str, np.ndarray], devic
 
     The design is first laid out without memory, so one that a model file overstates costs nothing to refuse.
     """
-    with torch.device("meta"), _Undrawn():
+    with torch.device("meta"), _Unfilled():
         network = design()
     state = network.state_dict()
     if {name: tuple(values.shape) for name, values in state.items()} != {n: w.shape for n, w in weights.items()}:
