@@ -43,7 +43,7 @@ def _runs(
     ]
 
 
-def _small() -> list[tuple[str, dict]]:
+def small_runs() -> list[tuple[str, dict]]:
     counties, streets, out = str(SAMPLES / "midwest_counties.gpkg"), str(SAMPLES / "coquimbo_streets.gpkg"), scratch()
     counts = {"INPUT": counties, "TABLES": [SAMPLES / "midwest_counts.csv"]}
     chained = {"output": out / "layer.gpkg", "report": out / "report.html"}
@@ -55,7 +55,7 @@ def _small() -> list[tuple[str, dict]]:
     ]
 
 
-def _large() -> list[tuple[str, dict]]:
+def large_runs() -> list[tuple[str, dict]]:
     counts, out = {"INPUT": reference("se_england_lsoa_2011"), "LOOKUP": reference("oac2011_u_variables")}, scratch()
     (out / "large").mkdir(exist_ok=True)
     runs = _runs(reference("london_2021_rates"), "ts*", "ts0040002", reference("porto"), counts, out / "large")
@@ -74,8 +74,8 @@ def _table(runs: list[tuple[str, dict]]) -> str:
 
 
 def samples() -> str:
-    return _table(_small())
+    return _table(small_runs())
 
 
 def large() -> str:
-    return _table(_large())
+    return _table(large_runs())

@@ -36,7 +36,7 @@ def process(*command: object, given: object = None) -> Run:
         while child.poll() is None:
             with contextlib.suppress(psutil.Error):
                 peak = max(peak, sum(each.memory_info().rss for each in [child, *child.children(recursive=True)]))
-            time.sleep(0.05)
+            time.sleep(0.02)
         seconds = time.perf_counter() - started
         output.seek(0)
         errors.seek(0)
@@ -77,7 +77,23 @@ def warm(name: str, repeats: int = 2, **inputs: object) -> float:
     import processing
 
     given = json.loads(json.dumps(inputs, default=str))
-    return seconds(lambda: processing.run(f"spatialgnn:{name}", given), repeats)
+
+    def afresh() -> float:
+        forget_last_run()
+        return seconds(lambda: processing.run(f"spatialgnn:{name}", given), 1)
+
+    return min(afresh() for _ in range(repeats))
+
+
+def forget_last_run() -> None:
+    """So that the worker does all of a run's work again."""
+    from qgis.core import QgsProcessingFeedback
+
+    from ..processing_provider.engine.client import borrow_worker
+    from ..processing_provider.monitor import Monitor
+
+    with borrow_worker([]) as worker:
+        worker.run("runtime.memo:keep_between_runs", {}, Monitor(QgsProcessingFeedback()))
 
 
 def table(head: list[str], rows: list[list[object]]) -> str:

@@ -28,6 +28,7 @@ from ..algorithms.streets.measures import Form
 from ..algorithms.streets.network import build_network
 from . import gae_recipe, lloyd
 from .layers import read, reference, scratch
+from .local_centrality import cityseer
 from .measure import one_thread, ratio, seconds, table
 
 Case = tuple[str, Callable[[], object], str, float]
@@ -115,6 +116,13 @@ def _streets() -> Iterator[Case]:
         lambda: Form(network).statistics(ego_graphs(network, everyone, 500)),
         "OSMnx, scaled up from every 30th",
         stats * len(directed) / len(sample),
+    )
+
+    yield (
+        "closeness and betweenness within 500 m",
+        lambda: Form(network).centralities(ego_graphs(network, everyone, 500), in_hops=False),
+        "cityseer, once loaded",
+        seconds(cityseer(network, 500)),
     )
 
     simple, peer = (

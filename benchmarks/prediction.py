@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -16,7 +17,7 @@ from ..algorithms.prediction.ensemble import methods_of
 from ..algorithms.runtime.about import ROOT
 from ..algorithms.tables.moments import z_scores
 from .layers import reference, scratch
-from .measure import table, tool
+from .measure import ratio, table, tool
 from .prediction_rivals import RIVALS, Split
 
 SPLITS = 5
@@ -115,20 +116,42 @@ def _ours(case: Case, hidden: np.ndarray) -> dict[str, float]:
 
 def _theirs(case: Case, hidden: np.ndarray) -> dict[str, float]:
     split, truth = case.split(hidden), case.frame["target"][hidden]
-    return {name: r2_score(truth, rival(split)) for name, rival in RIVALS.items()}
+    found = {}
+    for name, rival in RIVALS.items():
+        started = time.perf_counter()
+        found[name] = r2_score(truth, rival(split))
+        found[f"{name} seconds"] = time.perf_counter() - started
+    return found
+
+
+def _against_gpboost(case: Case, theirs: dict[str, float]) -> list[object]:
+    """The first of our methods, from the quickest on, that is as accurate. Like GPBoost, it gives no scores."""
+    hidden = case.splits[0]
+    for method in ("Kriging", "Boosting", "Auto"):
+        started = time.perf_counter()
+        predictor = sg.SpatialPredictor(method=method, folds=0).fit(case.with_gaps(hidden), "target")
+        ours = time.perf_counter() - started
+        score = r2_score(case.frame["target"][hidden], predictor.predictions_["predicted"].data[hidden])
+        if score >= theirs["GPBoost"]:
+            break
+    its = theirs["GPBoost seconds"]
+    return [case.name, f"{theirs['GPBoost']:.3f}", its, method, f"{score:.3f}", ours, ratio(its, ours)]
 
 
 def prediction() -> str:
     against, within, ours = [], [], ["SLX", "Kriging", "Boosting", "Attention", "Auto", "CV_SCORE"]
+    timed = []
     for case in _cases():
         runs = [_ours(case, hidden) | _theirs(case, hidden) for hidden in case.splits]
         mean = {name: float(np.mean([run[name] for run in runs])) for name in runs[0]}
+        timed += [_against_gpboost(case, mean)] if len(case.splits) == 1 else []
         saved = 1 - (1 - mean["Auto"]) / (1 - max(mean[name] for name in RIVALS))
         scores = [f"{mean[name]:.3f}" for name in (*RIVALS, "Auto")]
         against.append([case.name, f"{len(case.frame):,}", *scores, f"{saved:.0%}"])
         within.append([case.name, *(f"{mean[name]:.3f}" for name in ours), f"{mean['covered']:.1%}"])
     rivals = table(["layer", "features", *RIVALS, "Auto", "less squared error than the best"], against)
-    return f"{rivals}\n\n{table(['layer', *ours, 'within the 90% interval'], within)}"
+    speeds = table(["layer", "GPBoost's R²", "its seconds", "our method", "its R²", "its seconds", "ratio"], timed)
+    return f"{rivals}\n\n{table(['layer', *ours, 'within the 90% interval'], within)}\n\n{speeds}"
 
 
 def districts() -> str:
@@ -148,10 +171,10 @@ def districts() -> str:
     return table(["hidden borough", "areas", "R² there", "CV_SCORE", "within the 90% interval"], rows)
 
 
-def _timed(name: str, frame: geopandas.GeoDataFrame) -> list[object]:
-    frame.to_file(path := scratch() / f"{len(frame)}.gpkg")
+def _timed(name: str, frame: geopandas.GeoDataFrame, suffix: str = ".gpkg") -> list[object]:
+    frame.to_file(path := scratch() / f"{len(frame)}{suffix}")
     fields = [field for field in frame if field not in ("target", "geometry")]
-    outputs = {"OUTPUT": scratch() / "predicted.gpkg", "REPORT": scratch() / "predicted.html"}
+    outputs = {"OUTPUT": scratch() / f"predicted{suffix}", "REPORT": scratch() / "predicted.html"}
     run = tool("predict", INPUT=path, TARGET="target", FIELDS=fields, **outputs)
     return [name, f"{len(frame):,}", f"{frame['target'].count():,}", len(fields), run.seconds, run.gigabytes]
 
@@ -162,11 +185,17 @@ def prediction_speed() -> str:
     return table(["layer", "features", "known", "variables", "seconds", "peak GB"], rows)
 
 
-def prediction_scale() -> str:
-    count, random = 200_000, np.random.default_rng(0)
-    xy, values = random.uniform(0, 1e5, (count, 2)), random.normal(size=(count, 12))
+def _made_up(count: int, variables: int) -> geopandas.GeoDataFrame:
+    random = np.random.default_rng(0)
+    xy, values = random.uniform(0, 1e5, (count, 2)), random.normal(size=(count, variables))
     target = np.sin(xy / 900).sum(axis=1) + values[:, 0] * values[:, 1] + values[:, 2] + random.normal(0, 0.5, count)
     columns = {f"v{index}": column for index, column in enumerate(values.T)}
     columns["target"] = np.where(random.random(count) < 0.3, np.nan, target)
-    row = _timed("made-up points", geopandas.GeoDataFrame(columns, geometry=shapely.points(xy), crs=3857))
-    return table(["layer", "features", "known", "variables", "seconds", "peak GB"], [row])
+    return geopandas.GeoDataFrame(columns, geometry=shapely.points(xy), crs=3857)
+
+
+def prediction_scale() -> str:
+    rows = [_timed("made-up points", _made_up(200_000, 12))]
+    # A GeoPackage can't hold so many fields.
+    rows += [_timed("made-up points, in FlatGeobuf", _made_up(count, 2000), ".fgb") for count in (2000, 5000)]
+    return table(["layer", "features", "known", "variables", "seconds", "peak GB"], rows)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import geopandas
+import numpy as np
 import pandas
+import shapely
 
 from .layers import reference, scratch
 from .measure import Run, table, tool
@@ -51,3 +53,19 @@ def scale() -> str:
     delhi = add("`embedstreets`, `delhi`: 123,288 junctions", embed(reference("delhi")))
     add("the same tiled ten times: 1.2 million junctions", embed(tiled("delhi", 10)), delhi)
     return table(["run, with all its layers and its report", "seconds", "peak GB", "growth in time, memory"], rows)
+
+
+def detailed() -> str:
+    """No reference layer is drawn in full detail, so London's LSOAs are given wavy borders, the same on both sides."""
+    frame, rows = geopandas.read_file(reference("london_lsoa_2021_rates")).to_crs(27700), []
+    wavy = shapely.transform(shapely.segmentize(frame.geometry, 1.5), lambda xy: xy + 0.3 * np.sin(xy[:, ::-1] / 2))
+    for title, geometries in (("as it is", frame.geometry), ("with a vertex every 1.5 m", wavy)):
+        frame.set_geometry(geometries, crs=27700).to_file(path := scratch() / "detailed.gpkg")
+        layers = {"INPUT": path, "OUTPUT": scratch() / "copied.gpkg"}
+        copy, graph = tool("savefeatures", provider="native", **layers), tool("buildgraph", **layers)
+        classes = tool("classify", FIELD_PATTERN="pct_*", REPORT=scratch() / "r.html", **layers)
+        vertices = f"{shapely.get_num_coordinates(geometries).mean():,.0f}"
+        links = f"{graph.output['LINKS']:,}"
+        rows.append([title, vertices, links, copy.seconds, graph.seconds, classes.seconds, classes.gigabytes])
+    head = ["`london_lsoa_2021_rates`", "vertices in an area", "links", "QGIS's copy", "`buildgraph`", "`classify`"]
+    return table([*head, "its peak GB"], rows)
