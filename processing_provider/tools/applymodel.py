@@ -63,7 +63,7 @@ class ApplyModel(Tool):
             if request.sources["EDGES"]:
                 raise InputError("A street model finds its links along the streets. Leave EDGES blank.")
             features = reader.streets(numbers=fields, keep=True)
-            streets = {"features": features, "options": request.options(EmbedOptions)}
+            streets = {"features": features, "options": request.options(EmbedOptions), "compact": True}
             return engine.run("jobs.embedstreets:embed_streets", streets | {"model": path, "wanted": ["OUTPUT"]})
         if request.values["LEVEL_FIELD"] or request.options(JoiningOptions) != JoiningOptions():
             raise InputError(
