@@ -5,9 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ..graphs.study import Study
-from ..learning.kmeans import distinct_rows, known_means
+from ..learning.kmeans import class_means, distinct_rows
 from ..tables.data import Columns
-from ..tables.moments import known_mean
 from .baseline import Baseline
 from .embedding import Embedded
 from .options import MethodOptions
@@ -49,11 +48,14 @@ def smoothing_losses(study: Study, labels: np.ndarray, plain: np.ndarray) -> Col
 
     The variables that lost most come first.
     """
-    z = study.z_scores
+    missing = np.isnan(study.z_scores)
+    z, known = np.where(missing, 0, study.z_scores), (~missing).astype(np.float32)
+    totals = np.square(z).sum(axis=0, dtype=np.float64)
 
     def explained(classes: np.ndarray) -> np.ndarray:
-        within = known_mean(np.square(z - known_means(z, classes, int(classes.max()) + 1)[classes]))
-        return 100 * (1 - within / known_mean(np.square(z)))
+        sizes = np.bincount(classes)
+        sums, counts = (class_means(each, classes, len(sizes)) * sizes[:, None] for each in (z, known))
+        return 100 * (np.square(sums) / np.maximum(counts, 1)).sum(axis=0) / totals
 
     ours, theirs = explained(labels), explained(plain)
     columns = {"field": study.fields, "alias": study.titles, "explained": ours, "explained_kmeans": theirs}
