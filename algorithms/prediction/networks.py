@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -100,6 +100,18 @@ def _links(graph: Graph, options: PredictOptions, device: torch.device) -> Links
     return getattr(around, form)
 
 
+def _aggregate_once(layer: Any) -> None:
+    """Make a layer keep its neighbours' sums, for when its inputs never change and no weight comes before the sums."""
+    propagate, kept = layer.propagate, []
+
+    def remembered(*arguments: Any, **named: Any) -> Tensor:
+        if not kept:
+            kept.append(propagate(*arguments, **named))
+        return kept[0]
+
+    layer.propagate = remembered
+
+
 def _work(scaled: np.ndarray, options: PredictOptions) -> float:
     width = options.network.width or WIDTH
     return 2.0 * len(scaled) * width * (scaled.shape[1] + width * (options.network.layers - 1))
@@ -134,6 +146,8 @@ def fit_network(
     def learn(device: torch.device) -> tuple[dict[str, np.ndarray], np.ndarray]:
         network, links = Network(scaled.shape[1], base.shape[1], options).to(device), _links(graph, options, device)
         values = tensor(scaled, device)
+        if options.method in ("GraphSAGE", "GIN") and not network.direct:
+            _aggregate_once(network.layers[0])
 
         def loss_on(chosen: np.ndarray) -> Callable[[], Tensor]:
             index, start, wanted = (tensor(part, device) for part in (chosen, base[chosen], target[chosen]))
