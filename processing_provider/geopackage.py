@@ -114,6 +114,8 @@ class Snapshot:
             f"FROM stored.{quoted(table.name)} ORDER BY {quoted(table.fields[0])}"
         )
         self.database.execute("DETACH stored")
+        if 64 * self.database.execute("PRAGMA page_count").fetchone()[0] > SNAPSHOT_KILOBYTES:
+            self.database.execute("PRAGMA cache_size = 32")  # it is on disk now, and is read from end to end
 
     def has_standard_geometries(self) -> bool:
         """Whether each starts as the standard says. GDAL also reads SpatiaLite's, which QGIS's own world map has."""

@@ -58,11 +58,11 @@ def dissolve(pieces: Pieces, ground: Ground) -> Chains:
     arcs = _walk(origins, *arcs_by_node(origins, len(nodes)), is_junction)
     step_from, step_to = origins[arcs], origins[arcs ^ 1]
     step_lengths = ground.metres(np.linalg.norm(positions[step_from] - positions[step_to], axis=1))
-    segment_of_step = np.cumsum(is_junction[step_from]) - 1
+    segment_of_step = np.cumsum(is_junction[step_from], dtype=np.int32) - 1
     first_steps, last_steps = np.flatnonzero(is_junction[step_from]), np.flatnonzero(is_junction[step_to])
 
     # 3. Note the step that each of the input's pieces became.
-    step_of_edge = np.empty_like(arcs)
+    step_of_edge = np.empty(len(arcs), np.int32)
     step_of_edge[arcs // 2] = np.arange(len(arcs))
     steps = step_of_edge[edge_of_piece]
 

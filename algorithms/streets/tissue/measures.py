@@ -11,6 +11,7 @@ import numpy as np
 
 from ...graphs.tiles import around, tiles_of
 from ...runtime.cluster import Runner
+from ...runtime.limits import give_back
 from ...tables.data import Columns
 from ..buildings import Buildings
 from ..plane import Plane
@@ -99,6 +100,7 @@ def street_measures(
     a stretch, and the means, have a known reach. They are found in tiles, which overlap by that much.
     """
     shares = single_line_shares(stretches)
+    give_back()
     own = (
         junction_measures(stretches, shares) | block_measures(stretches) | {"curvature": curvature(stretches)} | fields
     )

@@ -31,7 +31,7 @@ RADII = (200, 2000)
 
 def _site_of_stretches(network: StreetNetwork) -> np.ndarray:
     cubes = np.floor(on_stretches(network, network.ground.positions(network.course), 0.5) / CELL_METRES + 0.013)
-    return np.unique(cubes.astype(np.int64) @ [2**40, 2**20, 1], return_inverse=True)[1]
+    return np.unique(cubes.astype(np.int64) @ [2**40, 2**20, 1], return_inverse=True)[1].astype(np.int32)
 
 
 @dataclass(frozen=True)
