@@ -39,6 +39,8 @@ def text_of(value: Any) -> str:
     """A value as text, such that the id 7 is the same whether it is stored as 7, 7.0 or ' 7'."""
     if isinstance(value, str):
         return value.strip()
+    if type(value) is int:  # most of a table of counts
+        return str(value)
     if is_null(value) or value != value:
         return ""
     if isinstance(value, (QDate, QDateTime, QTime)):
