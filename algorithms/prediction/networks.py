@@ -102,7 +102,8 @@ def _links(graph: Graph, options: PredictOptions, device: torch.device) -> Links
 
 def _aggregate_once(layer: Any) -> None:
     """Make a layer keep its neighbours' sums, for when its inputs never change and no weight comes before the sums."""
-    propagate, kept = layer.propagate, []
+    propagate = layer.propagate
+    kept: list[Tensor] = []
 
     def remembered(*arguments: Any, **named: Any) -> Tensor:
         if not kept:
