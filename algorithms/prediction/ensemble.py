@@ -33,6 +33,8 @@ CORRECTIONS = ("Boosting", "Attention")
 BLOCK_ROWS = 50_000
 BYTES_PER_VALUE, BYTES_PER_FEATURE = 100, 4000
 """About what a fit takes while it runs."""
+CHANGED_VALUES = 2**25
+"""Each change needs its own copy of the features, so they are made about so many values at a time."""
 VARIETY_NEIGHBOURS = 12
 DEVIATION_SAMPLE = 1000
 
@@ -195,6 +197,11 @@ class Ensemble:
 
     def outputs_after(self, changes: Sequence[Change], layer: Prepared, rows: np.ndarray) -> np.ndarray:
         """The outputs of `rows` after each change in turn. Their neighbours stay as they are."""
+        step = max(CHANGED_VALUES // max(len(rows) * layer.inputs.values.shape[1], 1), 1)
+        runs = (changes[start : start + step] for start in range(0, len(changes), step))
+        return np.concatenate([self._outputs_after(run, layer, rows) for run in runs])
+
+    def _outputs_after(self, changes: Sequence[Change], layer: Prepared, rows: np.ndarray) -> np.ndarray:
         repeated = np.tile(np.arange(len(rows)), len(changes))
         donors = np.random.default_rng(0).permutation(len(layer.inputs))[: len(rows)]
         inputs, (addresses, neighbours) = layer.inputs.take(rows[repeated]), self._locate(layer.inputs.take(rows))
