@@ -11,6 +11,7 @@ from sklearn.cluster import KMeans
 from .. import algorithms as sg
 from ..algorithms.graphs.study import Study
 from ..algorithms.learning import kmeans as ours
+from ..algorithms.learning.lloyd import Points
 from .layers import read, reference
 from .measure import ratio, seconds, table
 
@@ -51,12 +52,12 @@ def starts_needed(route: Route, points: np.ndarray) -> int:
     return 100
 
 
-def _library_steps(points: np.ndarray, centres: np.ndarray, sizes: np.ndarray, settled: int) -> float:
+def _library_steps(points: Points, starts: np.ndarray, settled: int) -> tuple[np.ndarray, ...]:
     """scikit-learn's Lloyd steps, in the place of ours and stopping about as soon."""
     rounds, tolerance = 1 if settled >= len(points) else 300, 1e-3 if settled > len(points) // 5000 else 1e-5
-    fitted = KMeans(len(centres), init=centres, n_init=1, max_iter=rounds, tol=tolerance).fit(points)
-    centres[:], sizes[:] = fitted.cluster_centers_, np.bincount(fitted.labels_, minlength=len(centres))
-    return float(fitted.inertia_)
+    fits = [KMeans(len(each), init=each, n_init=1, max_iter=rounds, tol=tolerance).fit(points.table) for each in starts]
+    sizes = [np.bincount(fit.labels_, minlength=starts.shape[1]) for fit in fits]
+    return np.array([fit.cluster_centers_ for fit in fits]), np.array(sizes), np.array([fit.inertia_ for fit in fits])
 
 
 def _in_turn(function: Callable[[object], object], items: list[object]) -> list[object]:
@@ -76,7 +77,7 @@ def lloyd() -> str:
         ),
     ):
         fit, mine = work(), seconds(work, 2)
-        with mock.patch.multiple(ours, _lloyd=_library_steps, in_parallel=_in_turn):
+        with mock.patch.object(Points, "settle", _library_steps), mock.patch.object(ours, "in_parallel", _in_turn):
             their_fit, theirs = work(), seconds(work, 2)
         rows.append([title, mine, f"{fit:.3f}", theirs, f"{their_fit:.3f}", ratio(theirs, mine)])
     return table(["work", "our steps, seconds", "SED", "scikit-learn's steps, seconds", "SED", "ratio"], rows)
