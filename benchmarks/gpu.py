@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import sys
+from functools import partial
+
 import numpy as np
 import shapely
 
@@ -30,6 +33,9 @@ def gpu() -> str:
     }
     rows = []
     for name, job in jobs.items():
-        times = [seconds(lambda job=job, device=device: job(device), 2) for device in ("CPU", "GPU", "Auto")]
+        times = []
+        for device in ("CPU", "GPU", "Auto"):
+            times.append(seconds(partial(job, device), 2))
+            print(f"{name}, on {device}: {times[-1]:.1f} s", file=sys.stderr)
         rows.append([name, *times, ratio(times[0], times[1])])
     return table(["job", "CPU seconds", "GPU seconds", "Auto seconds", "the CPU takes"], rows)
