@@ -188,12 +188,12 @@ class SpatialPredictor(Estimator):
         features = self._features(data)
         return self.model_.apply(features, edges, codes, same_units=same_units)
 
-    def predict(self, data: Any, *, edges: Edges | None = None) -> np.ndarray:
+    def predict(self, data: Any, *, edges: Edges | None = None, same_units: bool = False) -> np.ndarray:
         """Predict the target for each feature.
 
         Parameters
         ----------
-        data, edges
+        data, edges, same_units
             As for `apply`.
 
         Returns
@@ -211,19 +211,19 @@ class SpatialPredictor(Estimator):
         >>> predictor.predict(sg.layer(squares[:2], numbers={"x": [1.5, 2.5]})).round(6).tolist()
         [3.0, 5.0]
         """
-        return _filled(self.apply(data, edges=edges).columns["predicted"])
+        return _filled(self.apply(data, edges=edges, same_units=same_units).columns["predicted"])
 
     def _matrix(self, columns: Columns, names: Sequence[str], absent: str) -> np.ndarray:
         if not names or names[0] not in columns:
             raise InputError(absent)
         return np.column_stack([_filled(columns[name]) for name in names])
 
-    def predict_proba(self, data: Any, *, edges: Edges | None = None) -> np.ndarray:
+    def predict_proba(self, data: Any, *, edges: Edges | None = None, same_units: bool = False) -> np.ndarray:
         """The calibrated probability of each class.
 
         Parameters
         ----------
-        data, edges
+        data, edges, same_units
             As for `apply`.
 
         Returns
@@ -240,15 +240,15 @@ class SpatialPredictor(Estimator):
         >>> predictor.classes_, predictor.predict_proba(areas)[[0, 7]].round().tolist()
         (['rural', 'urban'], [[1.0, 0.0], [0.0, 1.0]])
         """
-        columns = self.apply(data, edges=edges).columns
+        columns = self.apply(data, edges=edges, same_units=same_units).columns
         return self._matrix(columns, self.model_.probability_fields, "The target is a number, so it has no classes.")
 
-    def predict_interval(self, data: Any, *, edges: Edges | None = None) -> np.ndarray:
+    def predict_interval(self, data: Any, *, edges: Edges | None = None, same_units: bool = False) -> np.ndarray:
         """The range that should hold each true value, `coverage` times in a hundred.
 
         Parameters
         ----------
-        data, edges
+        data, edges, same_units
             As for `apply`.
 
         Returns
@@ -266,14 +266,14 @@ class SpatialPredictor(Estimator):
         True
         """
         absent = "Intervals need a target that is a number, and a model that was cross-validated."
-        return self._matrix(self.apply(data, edges=edges).columns, ["lower", "upper"], absent)
+        return self._matrix(self.apply(data, edges=edges, same_units=same_units).columns, ["lower", "upper"], absent)
 
-    def transform(self, data: Any, *, edges: Edges | None = None) -> np.ndarray:
+    def transform(self, data: Any, *, edges: Edges | None = None, same_units: bool = False) -> np.ndarray:
         """Each feature as the model sees it, which can be clustered or mapped.
 
         Parameters
         ----------
-        data, edges
+        data, edges, same_units
             As for `apply`.
 
         Returns
@@ -291,7 +291,9 @@ class SpatialPredictor(Estimator):
         [[-1.0, 0.0], [0.0, 0.0], [1.0, 0.0]]
         """
         features, model = self._features(data), self.model_
-        prepared = model.variables.prepare_other(features, model.graph, edges, NumberOptions(), model.options)
+        prepared = model.variables.prepare_other(
+            features, model.graph, edges, NumberOptions(), model.options, same_units
+        )
         hidden = model.predictor.hidden(prepared)
         values = hidden if hidden.shape[1] else np.hstack([prepared.inputs.values, prepared.inputs.lags])
         matrix = np.full((len(features), values.shape[1]), np.nan)

@@ -70,6 +70,16 @@ def test_other_units_are_refused(model, field, factor):
     assert len(model.predict(changed, same_units=True)) == len(COUNTIES)
 
 
+@pytest.mark.parametrize("method", ["predict", "predict_interval", "predict_proba", "transform"])
+def test_a_predictor_takes_the_users_word_for_the_units(method):
+    target = "state" if method == "predict_proba" else "pct_college"
+    predictor = sg.SpatialPredictor(method="OLS").fit(COUNTIES, target, fields=["pct_white", "pct_asian"])
+    call, changed = getattr(predictor, method), COUNTIES.assign(pct_white=COUNTIES.pct_white / 100)
+    with pytest.raises(sg.InputError, match="SAME_UNITS"):
+        call(changed)
+    assert len(call(changed, same_units=True)) == len(COUNTIES)
+
+
 def test_a_different_region_is_not_mistaken_for_other_units():
     states = [frame for _, frame in COUNTIES.groupby("state")]
     for training in states:
