@@ -15,7 +15,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..graphs.graph import Graph
-from ..runtime.cluster import RETRIES, connected
+from ..runtime.cluster import RETRIES, connected, explaining_failures
 from ..runtime.feedback import InputError, log
 from ..runtime.processes import processes
 from .areas import Areas
@@ -84,7 +84,7 @@ def _keep(data: SearchData) -> SearchData:
 
 
 def run_on_cluster(address: str, data: SearchData, trials: list[Trial]) -> Iterator[tuple[int, Outcome]]:
-    with connected(address, "run the search again to resume it") as client:
+    with connected(address) as client, explaining_failures("run the search again to resume it"):
         from distributed import as_completed
 
         log.info(f"Sending {len(trials):,} trials to the cluster.")

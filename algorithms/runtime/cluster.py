@@ -21,8 +21,8 @@ RETRIES = 2
 
 
 @contextmanager
-def connected(address: str, afterwards: str) -> Iterator[Any]:
-    """Dask's client for a scheduler. `afterwards` ends a sentence on what to do once a failed cluster is mended."""
+def connected(address: str) -> Iterator[Any]:
+    """Dask's client for a scheduler."""
     try:
         import distributed
     except ImportError as error:
@@ -36,13 +36,21 @@ def connected(address: str, afterwards: str) -> Iterator[Any]:
     with client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         log.info(f"The cluster now has {len(client.nthreads())} workers.")
-        try:
-            yield client
-        except (distributed.KilledWorker, CancelledError, ImportError, RuntimeError) as error:
-            raise InputError(
-                f"The cluster failed: {error}. Check that every node has this version of Spatial GNN installed, "
-                f"then {afterwards}."
-            ) from error
+        yield client
+
+
+@contextmanager
+def explaining_failures(afterwards: str) -> Iterator[None]:
+    """Goes around calls to a cluster. `afterwards` ends a sentence on what to do once a failed cluster is mended."""
+    from distributed import KilledWorker
+
+    try:
+        yield
+    except (KilledWorker, CancelledError, ImportError, RuntimeError) as error:
+        raise InputError(
+            f"The cluster failed: {error}. Check that every node has this version of Spatial GNN installed, "
+            f"then {afterwards}."
+        ) from error
 
 
 @contextmanager
@@ -51,16 +59,19 @@ def runner(address: str) -> Iterator[Runner[Any]]:
     if not address:
         yield starmap
         return
-    with connected(address, "run the tool again") as client:
+    afterwards = "run the tool again"
+    with connected(address) as client:
 
         def run(function: Callable[..., Outcome], tiles: Iterable[tuple[Any, ...]]) -> Iterator[Outcome]:
             # Only enough are sent ahead to keep the cluster busy, since this machine holds each until it is done.
             sent: deque[Any] = deque()
             for arguments in tiles:
-                sent.append(client.submit(function, *arguments, pure=False, retries=RETRIES))
-                if len(sent) > max(sum(client.nthreads().values()), 1):
+                with explaining_failures(afterwards):
+                    sent.append(client.submit(function, *arguments, pure=False, retries=RETRIES))
+                    if len(sent) > max(sum(client.nthreads().values()), 1):
+                        yield sent.popleft().result()
+            with explaining_failures(afterwards):
+                while sent:
                     yield sent.popleft().result()
-            while sent:
-                yield sent.popleft().result()
 
         yield run

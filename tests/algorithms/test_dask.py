@@ -1,5 +1,6 @@
 """A design search and a city's tiles, on a real Dask scheduler with two worker processes, on loopback."""
 
+import importlib
 import itertools
 import logging
 
@@ -8,6 +9,7 @@ import pytest
 
 from spatial_gnn import algorithms as sg
 from spatial_gnn.algorithms.runtime.about import ROOT
+from spatial_gnn.algorithms.runtime.cluster import runner
 from spatial_gnn.algorithms.streets import egomodel, maps, model
 from spatial_gnn.algorithms.streets.tissue import measures, sight
 from spatial_gnn.algorithms.streets.tissue import model as tissue
@@ -60,3 +62,13 @@ def test_tiles_give_the_values_of_the_whole_city_here_and_on_a_cluster(monkeypat
                 else:
                     assert values.tolist() == whole[bundled][key].tolist()
             assert (cluster.scheduler.n_tasks - before > 4) == bool(address)
+
+
+def test_the_cluster_is_blamed_only_for_its_own_failures():
+    settings = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**settings) as cluster:
+        with pytest.raises(sg.InputError, match="The cluster failed.*absent"), runner(cluster.scheduler_address) as run:
+            list(run(importlib.import_module, [("absent",)]))
+        with pytest.raises(ImportError), runner(cluster.scheduler_address) as run:
+            for name in run(str.lower, [("ABSENT",)]):
+                importlib.import_module(name)
