@@ -17,10 +17,10 @@ import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor
-from torch_geometric.nn import GCNConv, MessagePassing
 
 from ..graphs.graph import Graph
 from .device import tensor
+from .pyg import GCNConv, MessagePassing
 
 BLOCK_LINKS = 2**15
 """The links in one block on a CPU, whose messages then about fill its cache. A GPU takes 32 times as many."""

@@ -12,10 +12,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch_geometric.nn import MessagePassing
 
 from ..learning.device import cpu_threads, run_on, tensor
 from ..learning.loop import Schedule, train
+from ..learning.pyg import MessagePassing
 from ..learning.weights import restore, weights_of
 from ..runtime.threads import cores
 from .known import NEIGHBOURS

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch_geometric.nn import GATConv, GCNConv, GINConv, SAGEConv
 
 from ..graphs.graph import AMPLE_NEIGHBOURS, Graph
 from ..learning.device import run_on, tensor
 from ..learning.layers import Links, Neighbourhood, WeightedLinks
 from ..learning.loop import Schedule, train
+from ..learning.pyg import GATConv, GCNConv, GINConv, SAGEConv
 from ..learning.weights import restore, weights_of
 from ..runtime.limits import require_memory
 from .options import PredictOptions

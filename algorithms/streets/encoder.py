@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch_geometric.nn import GINEConv
 
+from ..learning.pyg import GINEConv
 from .inputs import ANGLE_INPUTS
 from .options import EncoderOptions
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch_geometric.nn import GINEConv
 
 from ..learning.loop import Schedule, train
+from ..learning.pyg import GINEConv
 from ..learning.soap import Soap
 from .corpus import Corpus
 from .encoder import Batch, Encoder, InputDecoder, link_logits, link_loss

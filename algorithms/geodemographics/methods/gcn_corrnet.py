@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch_geometric.nn import GCNConv
 
 from ...learning.layers import Neighbourhood
+from ...learning.pyg import GCNConv
 from ..options import MethodOptions
 from .corrnet import Joined
 from .unsupervised import Embedder, Recipe

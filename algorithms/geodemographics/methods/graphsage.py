@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from torch import Tensor, nn
 from torch.nn import functional
-from torch_geometric.nn import GATConv, SAGEConv
 
 from ...learning.layers import Neighbourhood
+from ...learning.pyg import GATConv, SAGEConv
 from ..options import MethodOptions
 from .unsupervised import Embedder, Recipe, skip_gram
 

@@ -13,14 +13,13 @@ import numpy as np
 import torch
 from scipy.linalg import block_diag
 from torch import Tensor, nn
-from torch_geometric.nn import MessagePassing
-from torch_geometric.utils import scatter
 
 from ...graphs.graph import AMPLE_NEIGHBOURS, Graph, ranges
 from ...learning.device import run_on, tensor
 from ...learning.kmeans import principal_axes
 from ...learning.layers import Block, Links
 from ...learning.loop import Schedule, train
+from ...learning.pyg import MessagePassing, scatter
 from ...learning.weights import restore, weights_of
 from ...runtime.limits import require_memory
 from ..method_options import NagaeOptions

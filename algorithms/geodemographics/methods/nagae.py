@@ -14,13 +14,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch_geometric.nn import GATConv
 
 from ...graphs.graph import Graph, ranges
 from ...learning.device import run_on, tensor
 from ...learning.kmeans import principal_axes
 from ...learning.layers import Links
 from ...learning.loop import Schedule, train
+from ...learning.pyg import GATConv
 from ...learning.weights import restore, weights_of
 from ...runtime.limits import require_memory
 from ..method_options import PublishedDesign

@@ -9,9 +9,9 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional
-from torch_geometric.nn import GraphConv, SimpleConv
 
 from ...learning.device import tensor
+from ...learning.pyg import GraphConv, SimpleConv
 
 REBUILDING, REDRAWING = 3.0, 1.0
 """The weights of the two lesser terms of the loss."""
