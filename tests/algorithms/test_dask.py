@@ -5,6 +5,7 @@ import itertools
 import logging
 
 import numpy as np
+import psutil
 import pytest
 
 from spatial_gnn import algorithms as sg
@@ -24,7 +25,7 @@ def test_a_cluster_scores_as_this_machine_does_and_outlives_a_worker(caplog):
     local = sg.search_designs(counties, sg.SearchOptions.of(**space), wanted=[]).tables["OUTPUT"].columns
     settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with distributed.LocalCluster(**settings) as cluster, caplog.at_level(logging.INFO, "spatial_gnn"):
-        victims = [cluster.workers[0].process.process]
+        victims = [psutil.Process(cluster.workers[0].pid)]
 
         def kill_one(record):
             if record.getMessage().startswith("Trial") and victims:
