@@ -61,7 +61,7 @@ def _exact_terms(values: np.ndarray, target: np.ndarray) -> list[int]:
     rows = np.isfinite(values[:, columns]).all(axis=1) & np.isfinite(target)
     if not len(columns) or rows.sum() < len(columns) + LEAST_SPARE_ROWS or not target[rows].std():
         return []
-    values, target = values[np.ix_(rows, columns)], target[rows]
+    values, target = values[np.ix_(np.flatnonzero(rows), columns)], target[rows]
     design = linear.with_intercept(values - values.mean(axis=0))
     weights = linear.least_squares(design, target)[:, 0]
     errors = (target - design @ weights) * np.sqrt(len(target) / (len(target) - design.shape[1]))

@@ -64,7 +64,7 @@ class Setting:
             raise InputError(f"{name} must be a {'whole ' if self.kind is int else ''}number, not '{value}'.")
         if self.least is not None and value < self.least:
             raise InputError(f"{name} must be at least {self.least:,}, not {value:,}.")
-        if self.most is not None and value > self.most:
+        if self.most is not None and float(value) > self.most:
             raise InputError(f"{name} must be at most {self.most:,}, not {value:,}.")
 
 

@@ -62,7 +62,7 @@ class LineFields:
         low, high = np.nanquantile(values, SPAN, axis=0)
         rare = np.isclose(low, high, rtol=1e-9, atol=0)  # such as shops, which few streets have
         low[rare], high[rare] = np.nanmin(values[:, rare], axis=0), np.nanmax(values[:, rare], axis=0)
-        varies = ~np.isclose(low, high, rtol=1e-9, atol=0)
+        varies = np.asarray(~np.isclose(low, high, rtol=1e-9, atol=0))
         if not varies.all():
             log.warning(f"Left out {listed(list(compress(names, ~varies)))}: the same on every street.")
         kept = list(compress(names, varies))
