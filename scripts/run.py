@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs Spatial GNN from a checkout. It needs only Python 3.10 and pip, and builds the rest on first use.
+"""Runs Spatial GNN from a checkout. It needs only Python 3.15 and pip, and builds the rest on first use.
 
 demo [FOLDER]     both main jobs on the sample data, into FOLDER (default: demo)
 test [--slow]     the linters, the type checker, the import rules and the tests; other options go to pytest

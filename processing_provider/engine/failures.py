@@ -24,6 +24,7 @@ KNOWN = {
     r"No matching distribution|ResolutionImpossible": (
         "A package has no build for this Python and system. A folder of wheels must be made for the same ones."
     ),
+    r"No download found for request": "The uv on this computer is too old to supply Python. Update it, or remove it.",
     r"No module named '?encodings|No Python at|did not find executable": (
         "The Python that the engine was built from has gone, as happens when QGIS is upgraded. Rebuild the engine."
     ),

@@ -8,9 +8,9 @@ import sys
 
 from ...algorithms.runtime.feedback import InputError
 
-OLDEST_PYTHON, NEWEST_PYTHON = (3, 10), (3, 14)
+OLDEST_PYTHON, NEWEST_PYTHON = (3, 10), (3, 15)
 """The Pythons for which the tested releases of the packages have wheels."""
-SUPPLIED_PYTHON = "3.12"
+SUPPLIED_PYTHON = "3.15"
 OLDEST_MACOS, OLDEST_DARWIN = 14, 23
 """The same system, by two names. An old program, such as QGIS 3's Python, is told only the second truly."""
 

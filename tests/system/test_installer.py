@@ -92,7 +92,7 @@ def test_apple_silicon_gets_an_arm_python(mac, steps, monkeypatch, tmp_path):
     pretend(monkeypatch, "darwin", **mac)
     build(tmp_path)
     (venv,) = (command for command in steps.commands if "venv" in command)
-    assert venv[0] == "uv" and "--python=cpython-3.12-macos-aarch64-none" in venv
+    assert venv[0] == "uv" and "--python=cpython-3.15-macos-aarch64-none" in venv
 
 
 @pytest.mark.parametrize(("mac", "cause"), [({}, "Intel processor"), ({"rosetta": True, "darwin": "22.6"}, "macOS 14")])
@@ -103,10 +103,10 @@ def test_a_mac_that_pytorch_has_left_is_refused_before_any_download(mac, cause, 
     assert not steps.commands and not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("python", [(3, 9), (3, 15)])
+@pytest.mark.parametrize("python", [(3, 9), (3, 16)])
 def test_a_python_outside_the_tested_range_is_not_built_on(python, steps, monkeypatch, tmp_path):
     pretend(monkeypatch, "linux", python)
-    assert "so uv supplies Python 3.12" in build(tmp_path)
+    assert "so uv supplies Python 3.15" in build(tmp_path)
     assert [command[0] for command in steps.commands if "venv" in command] == ["uv"]
 
 
