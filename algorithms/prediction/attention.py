@@ -21,7 +21,7 @@ from ..runtime.threads import cores
 from .known import NEIGHBOURS
 from .kriging import LEAST_PROBABILITY, Description, Kriged
 from .linear import AMPLE_ROWS
-from .networks import ACTIVATIONS, DROPOUT, RATE, WIDTH
+from .networks import ACTIVATIONS, DROPOUT, WIDTH
 from .options import PredictOptions
 
 HEADS = 4
@@ -29,6 +29,7 @@ KEY_SIZE = 8
 BATCH, RUN = 256, 32
 """A batch is made of runs of features that lie together, since they share most of their neighbours."""
 APPLIED_BATCH = 2048
+RATE = 0.01
 EPOCHS, MOST_STEPS = 4, 800
 """Unless EPOCHS is given, training makes this many passes over the known features. A small layer gets more."""
 

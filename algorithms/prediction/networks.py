@@ -22,7 +22,7 @@ from .variables import Prepared
 
 ACTIVATIONS = {"ReLU": nn.ReLU, "ELU": nn.ELU, "Tanh": nn.Tanh, "None": nn.Identity}
 WIDTH, DROPOUT = 64, 0.2
-EPOCHS, RATE, PATIENCE = 200, 0.01, 20
+EPOCHS, RATE = 100, 0.02
 LINEAR_EPOCHS, LINEAR_RATE = 600, 0.05
 """What blank settings stand for, where the network is trained to the end on all rows."""
 STEPS_BETWEEN_CHECKS = 5
@@ -128,7 +128,7 @@ def fit_network(
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """Weights whose outputs, added to `base`, fit `target` on `rows`; and the loss curve.
 
-    Training stops when it no longer helps on the `stopping` rows. A whole-number target is a class.
+    The weights that do best on the `stopping` rows are kept. A whole-number target is a class.
     """
     design, scaled, graph = options.network, layer.inputs.values, cast(Graph, layer.graph)
     if options.method == "GAT":
@@ -137,8 +137,9 @@ def fit_network(
     size = 4.0 * design.layers * (design.width or WIDTH) * rows_held
     require_memory(size, "This network", "Use a smaller WIDTH or fewer LAYERS.")
     if len(stopping):
-        patience = -(-(design.patience or PATIENCE) // STEPS_BETWEEN_CHECKS)
         steps, rate = design.epochs or EPOCHS, design.learning_rate or RATE
+        # The gain often shows only as the learning rate falls, so by default the whole cycle is run.
+        patience = -(-(design.patience or steps) // STEPS_BETWEEN_CHECKS)
         schedule = Schedule.of(steps, max(steps // STEPS_BETWEEN_CHECKS, 1), rate, patience=patience, decay=0.5)
     else:
         steps, rate = design.epochs or LINEAR_EPOCHS, design.learning_rate or LINEAR_RATE

@@ -61,7 +61,7 @@ class ArchitectureOptions(Options):
     epochs: int | None = setting(
         None,
         "Network: most epochs",
-        "An epoch is one pass over the known features. Blank is 200, or 600 for a lone graph layer. For Attention "
+        "An epoch is one pass over the known features. Blank is 100, or 600 for a lone graph layer. For Attention "
         "it is 4, with more on a small layer and fewer on a very large one.",
         kind=int,
         least=1,
@@ -70,15 +70,16 @@ class ArchitectureOptions(Options):
     patience: int | None = setting(
         None,
         "Network: patience",
-        "Training stops after so many epochs with no gain on features that are kept back. Blank is 20, but Attention "
-        "and a lone graph layer then train to the end.",
+        "Training stops after so many epochs with no gain on features that are kept back. Blank trains to the end, "
+        "and a network of several graph layers then keeps the weights that did best on those features.",
         kind=int,
         least=1,
     )
     learning_rate: float | None = setting(
         None,
         "Network: learning rate",
-        "The size of a step. Blank is 0.01, but 0.05 for a lone graph layer, and less for Attention on a small layer.",
+        "The size of a step. Blank is 0.02, or 0.05 for a lone graph layer. For Attention it is 0.01, or less on a "
+        "small layer.",
         kind=float,
         least=1e-6,
         most=1,

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.metrics import r2_score
 
 from spatial_gnn import algorithms as sg
+from spatial_gnn.algorithms.runtime.about import ROOT
 
 
 def points(count, seed=0, **columns):
@@ -243,6 +244,19 @@ def test_fields_that_give_the_target_away_are_named(target, culprits):
 
 def test_a_strong_predictor_is_no_leak():
     assert sg.SpatialPredictor(method="OLS").fit(leaky(), "price", fields=["nearly"]).figures_["CV_SCORE"] > 0.99
+
+
+@pytest.mark.parametrize("method", ["GCN", "GraphSAGE"])
+def test_a_network_is_not_given_up_before_it_can_gain(method):
+    counties = geopandas.read_file(ROOT / "resources/samples/midwest_counties.gpkg")
+    truth, fields = counties["pct_adult_poverty"].to_numpy(), list(counties)[3:9]
+    splits = np.random.default_rng(0).random((5, len(counties))) < 0.3
+
+    def score(name):
+        found = (fit(counties, truth, hidden, fields, method=name, folds=0)[1]["predicted"] for hidden in splits)
+        return np.mean([r2_score(truth[hidden], values) for hidden, values in zip(splits, found)])
+
+    assert score(method) > score("SLX") + 0.08
 
 
 @pytest.mark.parametrize("given", [{"epochs": 10}, {"learning_rate": 1e-4}, {"patience": 1}, {"dropout": 0.5}])
