@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -66,6 +66,9 @@ def sharing_cores() -> Iterator[None]:
 @contextmanager
 def background(threads: int) -> Iterator[ThreadPoolExecutor]:
     """Threads for work that goes on while this one does other work. Libraries use one thread in each."""
+    # scikit-learn fails on a pandas that another thread has half imported, as PyG does if pandas is installed.
+    with suppress(ImportError):
+        import pandas  # noqa: F401
     # Looking for the libraries can hang while another thread imports one, so it is done before the threads start.
     libraries = ThreadpoolController().select(user_api="openmp")
 

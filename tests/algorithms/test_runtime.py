@@ -54,3 +54,13 @@ sg.AreaClassifier(classes=2).fit(sg.layer(shapely.points(values[:, :2]), "EPSG:4
 print("torch._dynamo.eval_frame" in sys.modules, torch.compile(torch.neg, backend="eager")(torch.ones(())).item())
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["False", "-1.0"]
+
+
+def test_background_threads_cannot_meet_a_half_imported_pandas():
+    code = """
+import sys
+from spatial_gnn.algorithms.runtime.threads import background
+with background(1) as pool:
+    print(pool.submit(lambda: sys.modules["pandas"].DataFrame.__name__).result())
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "DataFrame"
