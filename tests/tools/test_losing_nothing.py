@@ -111,10 +111,11 @@ def test_two_runs_add_their_layers_to_one_new_geopackage(tmp_path):
                 waited.append(both_done.wait(60))
 
         tool = QgsApplication.processingRegistry().createAlgorithmById("spatialgnn:spatiallag")
-        inputs = {"INPUT": str(tmp_path / "areas.gpkg"), "FIELDS": ["a"], "OUTPUT": table(path, name)}
+        inputs = {"INPUT": str(tmp_path / f"{name}.gpkg"), "FIELDS": ["a"], "OUTPUT": table(path, name)}
         outcomes.append(tool.run(inputs, context, log)[1])
 
-    save(grid(), tmp_path / "areas.gpkg")
+    for name in ("one", "two"):  # QGIS can deadlock if two threads open one GeoPackage at the same moment
+        save(grid(), tmp_path / f"{name}.gpkg")
     runs = [threading.Thread(target=add, args=(name,)) for name in ("one", "two")]
     for step in (threading.Thread.start, threading.Thread.join):
         list(map(step, runs))
